@@ -1,0 +1,1 @@
+"""CI history in DuckDB: what is broken, what is flaky, and what got slower."""

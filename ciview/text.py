@@ -1,0 +1,51 @@
+"""Bytes and terminal output, made into plain text."""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a file that begins with these bytes."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    if len(head) >= 4 and (head[1] == head[3] == 0) != (head[0] == head[2] == 0):
+        return "utf-16-le" if head[0] else "utf-16-be"
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        # Stray bytes in UTF-8 text do not make the rest of it Windows-1252.
+        return "cp1252" if head.decode(errors="ignore").isascii() else "utf-8"
+    return "utf-8"
+
+
+def decode(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def plain(text: str) -> str:
+    """The text without colours or control characters, its lines ending in a line feed."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def shorten(text: str, width: int) -> str:
+    """The text on one line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """`count(1200, "run")` is "1,200 runs"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
