@@ -1,0 +1,111 @@
+"""ciview.toml. The dataclasses below are its grammar; data/ciview.example.toml shows every key."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+import tomllib
+import types
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+from ciview.errors import UsageError
+from ciview.text import decode
+
+FILE_NAME = "ciview.toml"
+DEFAULT_DATABASE = Path("data/ci.duckdb")
+
+
+@dataclass(frozen=True)
+class Source:
+    """What `ciview pull` fetches. The filters are lists of globs; an empty one admits everything."""
+
+    source: str
+    api_url: str | None = None
+    since: str | None = None
+    branches: tuple[str, ...] = ()
+    workflows: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    max_artifact_mb: float = 50
+    passing_logs: bool = False
+
+
+@dataclass(frozen=True)
+class JobRule:
+    """Overrides what is derived from the names of the jobs that `match` finds. Texts may cite its groups."""
+
+    match: re.Pattern[str]
+    config: str | None = None
+    test: str | None = None
+    gating: bool | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    trunk: str | None = None
+    sources: tuple[Source, ...] = ()
+    jobs: tuple[JobRule, ...] = ()
+    path: Path | None = field(default=None, metadata={"in_file": False})
+
+
+def default_database() -> Path:
+    """$CIVIEW_DB, else data/ci.duckdb of the nearest folder upwards that has it or a ciview.toml, else of this one."""
+    if named := os.environ.get("CIVIEW_DB"):
+        return Path(named)
+    here = Path.cwd()
+    homes = (f for f in (here, *here.parents) if (f / DEFAULT_DATABASE).exists() or (f / FILE_NAME).exists())
+    return next(homes, here) / DEFAULT_DATABASE
+
+
+def settings_for(database: Path, named: Path | None = None) -> Settings:
+    """The named settings, else the nearest ciview.toml above the database, else the defaults."""
+    nearby = (folder / FILE_NAME for folder in database.absolute().parents)
+    path = named or next((path for path in nearby if path.is_file()), None)
+    if path is None:
+        return Settings()
+    try:
+        table = tomllib.loads(decode(path.read_bytes()))
+        return Settings(**_arguments(Settings, table, ""), path=path.absolute())
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _arguments(shape: type, table: dict[str, Any], prefix: str) -> dict[str, Any]:
+    keys = {f.name: f for f in fields(shape) if f.metadata.get("in_file", True)}
+    for key in table.keys() - keys.keys():
+        near = difflib.get_close_matches(key, keys, 1)
+        hint = f"did you mean {near[0]}?" if near else f"the keys are {', '.join(keys)}"
+        raise UsageError(f"unknown key {prefix}{key}; {hint}")
+    for key, declared in keys.items():
+        if key not in table and declared.default is MISSING and declared.default_factory is MISSING:
+            raise UsageError(f"{prefix}{key} is missing")
+    hints = get_type_hints(shape)
+    return {key: _convert(hints[key], value, prefix + key) for key, value in table.items()}
+
+
+def _convert(hint: Any, value: Any, key: str) -> Any:
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if kind in (types.UnionType, Union):
+        return _convert(parts[0], value, key)
+    if kind is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(parts[0], item, f"{key}[{n}]") for n, item in enumerate(items, 1))
+    if kind is dict and isinstance(value, dict):
+        return {name: _convert(parts[1], item, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+        return kind(**_arguments(kind, value, f"{key}."))
+    if kind is re.Pattern and isinstance(value, str):
+        try:
+            return re.compile(value)
+        except re.error as error:
+            raise UsageError(f"{key} is not a regular expression: {error}") from None
+    if type(value) is kind or (kind is float and type(value) is int):
+        return value
+    if kind is str and hasattr(value, "isoformat"):
+        return value.isoformat()
+    wanted = {str: "text in quotes", re.Pattern: "text in quotes", bool: "true or false", float: "a number"}
+    raise UsageError(f"{key} must be {wanted.get(kind, 'a whole number' if kind is int else 'a table')}, not {value!r}")
