@@ -1,0 +1,40 @@
+"""Bytes to records. No network, no database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ciview.errors import FormatError, UsageError
+from ciview.formats import benchmarks, reports, tables
+from ciview.records import Batch, Format
+from ciview.text import decode
+
+# The first that matches reads the file, so the least particular come last.
+FORMATS = (*reports.FORMATS, *benchmarks.FORMATS, tables.FORMAT)
+
+_HEAD_BYTES = 65_536
+
+
+def identify(path: Path) -> Format | None:
+    """The format of a file, told by its content."""
+    with path.open("rb") as file:
+        head = decode(file.read(_HEAD_BYTES))
+    return next((format for format in FORMATS if format.matches(head)), None)
+
+
+def named(name: str) -> Format:
+    for format in FORMATS:
+        if format.name == name.lower():
+            return format
+    raise UsageError(f"there is no format {name!r}; the formats are {', '.join(f.name for f in FORMATS)}")
+
+
+def read(format: Format, path: Path) -> Iterator[Batch]:
+    """The file's batches. Whatever is wrong with it is raised as a FormatError."""
+    try:
+        yield from format.read(path)
+    except OSError as error:
+        raise FormatError(error.strerror or str(error)) from error
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise FormatError(f"it is not valid {format.name}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""Where bytes come from: files and archives, git, and the CI services."""

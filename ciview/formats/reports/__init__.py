@@ -1,0 +1,5 @@
+"""Test reports."""
+
+from ciview.formats.reports import junit
+
+FORMATS = (junit.FORMAT,)

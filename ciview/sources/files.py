@@ -1,0 +1,167 @@
+"""Files, folders and archives, as a flat stream of plain files."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import os
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from ciview.errors import FormatError
+
+MAX_NESTING = 8
+MAX_UNPACKED_BYTES = 32 * 2**30
+MAX_EXPANSION = 2_000  # Of an archive's size, once it has unpacked to a gigabyte.
+
+_SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__MACOSX", ".ipynb_checkpoints"}
+_ZIPS_THAT_ARE_NOT_FOLDERS = {".jar", ".war", ".whl", ".egg", ".apk", ".aar", ".nupkg", ".xlsx", ".docx", ".ods"}
+_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
+_DAMAGE = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path  # On disk; in the scratch folder if it came out of an archive.
+    inside: str  # Its path within what was loaded. An archive counts as a folder.
+    name: str  # The same, beginning with what the user typed.
+    named: bool = False  # The user named this very file.
+
+
+@dataclass(frozen=True)
+class Refusal:
+    name: str
+    cause: str
+
+
+class _Allowance:
+    """How many more bytes one archive, with those inside it, may unpack to."""
+
+    def __init__(self, packed: int) -> None:
+        self._limit = self._left = min(MAX_UNPACKED_BYTES, max(2**30, packed * MAX_EXPANSION))
+
+    def copy(self, source: IO[bytes], target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with source, target.open("wb") as file:
+                while block := source.read(2**20):
+                    self._left -= len(block)
+                    if self._left < 0:
+                        raise FormatError(f"it unpacks to more than {self._limit / 2**30:.0f} GB")
+                    file.write(block)
+        except BaseException:
+            target.unlink(missing_ok=True)
+            raise
+
+
+def walk(path: Path, scratch: Path) -> Iterator[File | Refusal]:
+    """Every file at or under `path`. Archives are unpacked into `scratch`, which the caller removes."""
+    if path.is_dir():
+        yield from _folder(path, scratch)
+    elif not path.exists():
+        yield Refusal(str(path), "there is no such file or folder")
+    elif not path.is_file():
+        yield Refusal(str(path), "it is not a regular file; save it to one first")
+    else:
+        yield from _unpacked(File(path, path.name, str(path), named=True), scratch, None, 0)
+
+
+def _folder(root: Path, scratch: Path) -> Iterator[File | Refusal]:
+    errors: list[OSError] = []
+    visited = set()
+    for folder, folders, names in os.walk(root, onerror=errors.append, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in visited:  # Through a link.
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
+        for path in (Path(folder, name) for name in sorted(names)):
+            if path.is_file():
+                yield from _unpacked(File(path, path.relative_to(root).as_posix(), str(path)), scratch, None, 0)
+    yield from (Refusal(error.filename, error.strerror or str(error)) for error in errors)
+
+
+def _unpacked(file: File, scratch: Path, allowance: _Allowance | None, depth: int) -> Iterator[File | Refusal]:
+    inner: list[File] = []
+    try:
+        unpack = _unpacker(file.path)
+        if unpack is None:
+            yield file
+            return
+        if depth >= MAX_NESTING:
+            raise FormatError(f"archives are nested more than {MAX_NESTING} deep")
+        allowance = allowance or _Allowance(file.path.stat().st_size)
+        for member in unpack(file, Path(tempfile.mkdtemp(dir=scratch)), allowance):
+            inner.append(member)  # One by one, so that those before a fault are kept.
+    except FormatError as error:
+        yield Refusal(file.name, str(error))
+    except _DAMAGE as error:
+        yield Refusal(file.name, getattr(error, "strerror", None) or f"the archive cannot be unpacked: {error}")
+    for member in inner:
+        yield from _unpacked(member, scratch, allowance, depth + 1)
+
+
+def _unpacker(path: Path) -> Callable[[File, Path, _Allowance], Iterator[File]] | None:
+    with path.open("rb") as file:
+        head = file.read(512)
+    if head.startswith(b"PK\x03\x04") and path.suffix.lower() not in _ZIPS_THAT_ARE_NOT_FOLDERS:
+        return _unzip
+    compressed = head.startswith(tuple(_COMPRESSIONS))
+    if head[257:262] == b"ustar" or (compressed and _decompressed_head(path)[257:262] == b"ustar"):
+        return _untar
+    return _decompress if compressed else None
+
+
+def _open_compressed(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        head = file.read(8)
+    opened: IO[bytes] = next(opener(path) for magic, opener in _COMPRESSIONS.items() if head.startswith(magic))
+    return opened
+
+
+def _decompressed_head(path: Path) -> bytes:
+    with _open_compressed(path) as file:
+        return file.read(512)
+
+
+def _decompress(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+    inside = PurePosixPath(file.inside)
+    inside = inside.with_suffix("") if inside.suffix in (".gz", ".xz", ".bz2") else inside
+    allowance.copy(_open_compressed(file.path), folder / inside.name)
+    yield replace(file, path=folder / inside.name, inside=str(inside))
+
+
+def _unzip(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+    with zipfile.ZipFile(file.path) as archive:
+        for entry in archive.infolist():
+            if not entry.is_dir() and (member := _member(file, entry.filename, folder)):
+                allowance.copy(archive.open(entry), member.path)
+                yield member
+
+
+def _untar(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+    with tarfile.open(file.path) as archive:
+        for entry in archive:
+            if entry.isfile() and (member := _member(file, entry.name, folder)) and (data := archive.extractfile(entry)):
+                allowance.copy(data, member.path)
+                yield member
+
+
+def _member(archive: File, name: str, folder: Path) -> File | None:
+    """Where a member goes: always inside `folder`, and never over another."""
+    parts = [part.replace(":", "_") for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    if not parts or _SKIPPED_FOLDERS.intersection(parts):
+        return None
+    path = folder.joinpath(*parts)
+    while path.exists():
+        path = path.with_name(f"_{path.name}")
+    inside = "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
+    return File(path, inside if archive.named else f"{archive.inside}/{inside}", f"{archive.name}/{inside}")
