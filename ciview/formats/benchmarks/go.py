@@ -1,0 +1,62 @@
+"""The text of `go test -bench`, as Go's benchmark data format defines it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ciview.errors import FormatError
+from ciview.formats.benchmarks.reading import is_plain_output, metric_name, number, report
+from ciview.formats.benchmarks.units import higher_is_better
+from ciview.records import Batch, Format, Measurement
+from ciview.text import decode, plain
+
+_RESULT = re.compile(
+    r"^(?P<name>Benchmark(?![a-z])\S*)[ \t]+\d+"
+    r"(?P<metrics>(?:[ \t]+(?:[\d.e+-]+|NaN|[+-]Inf)[ \t]+[^\s\d]\S*)+)[ \t]*$",
+    re.MULTILINE,
+)
+_SETTING = re.compile(r"(pkg|cpu):\s*(.*)")
+_BETTER = re.compile(r"Unit (\S+) .*\bbetter=(higher|lower)\b.*")
+_FAILED = re.compile(r"--- FAIL: (Benchmark\S*)")
+_PROCESSORS = re.compile(r"(?:-\d+)?$")
+
+
+def _matches(head: str) -> bool:
+    return is_plain_output(head) and bool(_RESULT.search(plain(head)))
+
+
+def _read(path: Path) -> list[Batch]:
+    text = plain(decode(path.read_bytes()))
+    suffixes = {name[len(_PROCESSORS.sub("", name)) :] for name, _ in _RESULT.findall(text)}
+    if not suffixes:
+        raise FormatError("it has no line like `BenchmarkName-8  1000  52.1 ns/op`")
+    # The -8 of a name is GOMAXPROCS. It describes the machine, unless `-cpu` varied it.
+    suffix = suffixes.pop() if len(suffixes) == 1 else ""
+    settings: dict[str, str] = {}
+    stated: dict[str, bool] = {}
+    measurements = []
+    for line in text.splitlines():
+        if setting := _SETTING.fullmatch(line):
+            settings[setting[1]] = setting[2].strip()
+        elif better := _BETTER.fullmatch(line):
+            stated[better[1]] = better[2] == "higher"
+        elif result := _RESULT.match(line):
+            name = result["name"].removesuffix(suffix) + (f" ({settings['pkg']})" if settings.get("pkg") else "")
+            machine = " ".join(filter(None, (settings.get("cpu"), suffix and f"(GOMAXPROCS={suffix[1:]})"))) or None
+            words = result["metrics"].split()
+            measurements += [
+                Measurement(
+                    name if unit == "ns/op" else metric_name(name, unit),
+                    value,
+                    unit,
+                    stated.get(unit, higher_is_better(unit)),
+                    machine=machine,
+                )
+                for value, unit in zip(map(number, words[::2]), words[1::2], strict=True)
+                if value is not None
+            ]
+    return report(measurements, failed=_FAILED.findall(text))
+
+
+FORMAT = Format("go-bench", _matches, _read)

@@ -1,0 +1,50 @@
+"""pytest-benchmark's `--benchmark-json` and saved runs.
+
+The value is the rate, 1 / mean, because that is what data.js and the usual pull-request comment hold.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ciview.formats.benchmarks.reading import member, number, objects, read_json, report
+from ciview.records import Batch, Format, Measurement, Origin
+from ciview.times import parse_time
+
+_COMMIT = re.compile(r"[0-9a-f]{7,64}")  # Outside a repository the id is a word such as "unversioned".
+_NO_BRANCH = ("(detached head)", "(unknown)", "HEAD", "")
+
+
+def _matches(head: str) -> bool:
+    # Old versions wrote the keys in any order, so the head may hold nothing but benchmarks.
+    marks = (('"machine_info"', '"commit_info"'), ('"benchmarks"', '"fullname"', '"stats"'))
+    return bool(re.match(r'\s*\{\s*"(?:machine_info|commit_info|benchmarks|datetime|version)"', head)) and any(
+        all(key in head for key in keys) for keys in marks
+    )
+
+
+def _read(path: Path) -> list[Batch]:
+    data = read_json(path)
+    benchmarks = objects(member(data, "benchmarks"), "benchmarks")
+    cpu = member(data.get("machine_info"), "cpu")
+    machine = member(cpu, "brand_raw") or member(cpu, "brand")
+    measurements, failed = [], []
+    for benchmark in benchmarks:
+        name, stats = benchmark.get("fullname") or benchmark["name"], benchmark.get("stats")
+        if mean := number(member(stats, "mean")):
+            deviation = number(member(stats, "stddev"))
+            spread = None if deviation is None else deviation / mean**2
+            measurements.append(Measurement(name, 1 / mean, "iter/sec", True, spread, member(stats, "rounds"), machine))
+        else:
+            failed.append(name)
+    commit, branch = (member(data.get("commit_info"), key) or "" for key in ("id", "branch"))
+    origin = Origin(
+        commit=commit if _COMMIT.fullmatch(commit) else None,
+        branch=None if branch in _NO_BRANCH else branch,
+        time=parse_time(data["datetime"]) if data.get("datetime") else None,
+    )
+    return report(measurements, origin, failed)
+
+
+FORMAT = Format("pytest-benchmark", _matches, _read)

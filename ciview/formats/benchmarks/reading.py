@@ -1,0 +1,68 @@
+"""What the benchmark readers share."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ciview.errors import FormatError
+from ciview.records import Batch, Measurement, Origin, measurement_frame
+from ciview.text import decode
+
+_LOG_MARKS = re.compile(r"##\[(?:group|error|section)\]|section_start:\d|\x1b_bk;t=|\[Pipeline\] |travis_fold:")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(decode(path.read_bytes()))
+    except json.JSONDecodeError as error:
+        raise json_error(error) from None
+
+
+def json_error(error: json.JSONDecodeError) -> FormatError:
+    return FormatError(f"the JSON is cut short or malformed at line {error.lineno}: {error.msg}")
+
+
+def objects(items: object, what: str) -> list[dict[str, Any]]:
+    """The items, which must be a list of JSON objects."""
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise FormatError(f"it has no list of {what}")
+    return items
+
+
+def member(document: object, key: str) -> Any:
+    """That member of a JSON object, or None."""
+    return document.get(key) if isinstance(document, dict) else None
+
+
+def number(value: Any) -> float | None:
+    """A finite number, even one written as text. Anything else is a missing value."""
+    try:
+        result = float(value)
+    except (TypeError, ValueError):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def metric_name(benchmark: str, metric: str) -> str:
+    """The name of a benchmark's further metric, spelt as github-action-benchmark does so that histories join up."""
+    return f"{benchmark} - {metric}"
+
+
+def report(
+    measurements: Iterable[Measurement], origin: Origin | None = None, failed: Sequence[str] = ()
+) -> list[Batch]:
+    """The one batch of a single run's report. `failed` names the benchmarks that gave no value."""
+    frame = measurement_frame(measurements)
+    names = ", ".join(failed[:3]) + (f" and {len(failed) - 3} more" if len(failed) > 3 else "")
+    warnings = [f"no value for {names}"] if failed else ["it holds no measurements"] if frame.is_empty() else []
+    return [Batch(origin or Origin(), measurements=frame, warnings=warnings)]
+
+
+def is_plain_output(head: str) -> bool:
+    """False for XML, JSON and a CI service's log, any of which may quote a tool's output."""
+    return not head.lstrip().startswith(("<", "{", '["', "[{", "[\n")) and not _LOG_MARKS.search(head)
