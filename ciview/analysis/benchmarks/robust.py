@@ -1,0 +1,77 @@
+"""Averages and spreads that outliers do not move.
+
+They sort rather than call `np.median` or `np.quantile`, whose overhead exceeds the work on series this short.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_LAGS = 8
+_NORMAL_80 = 1.2816  # 80% of a normal variable's deviations are within this many standard ones.
+
+
+def median(values: Floats) -> float:
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def row_medians(table: Floats) -> Floats:
+    """Each row's median over the cells that are not NaN; NaN when all are."""
+    ordered, rows = np.sort(table, axis=1), np.arange(len(table))
+    sizes = table.shape[1] - np.isnan(table).sum(axis=1)
+    result: Floats = (ordered[rows, (sizes - 1) // 2] + ordered[rows, sizes // 2]) / 2
+    return result
+
+
+def running_median(values: Floats, reach: int) -> Floats:
+    """The median of each value and its `reach` neighbours on either side, or as many as there are."""
+    size = len(values)
+    padded = np.full(size + 2 * reach, np.inf)
+    padded[reach : reach + size] = values
+    ordered, rows = np.sort(sliding_window_view(padded, 2 * reach + 1), axis=1), np.arange(size)
+    sizes = np.minimum(rows, reach) + np.minimum(rows[::-1], reach) + 1
+    result: Floats = (ordered[rows, (sizes - 1) // 2] + ordered[rows, sizes // 2]) / 2
+    return result
+
+
+def trimmed_mean(values: Floats) -> float:
+    """The mean without the lowest and the highest fifth."""
+    trim = (len(values) + 2) // 5
+    kept = np.sort(values)[trim : len(values) - trim]
+    return float(kept[0] if kept[0] == kept[-1] else kept.sum() / len(kept))
+
+
+def scale(deviations: Floats) -> float:
+    """The standard deviation, were the noise normal. Unlike the median deviation, it notices a second mode."""
+    return float(np.sort(np.abs(deviations))[int(0.8 * (len(deviations) - 1) + 0.5)]) / _NORMAL_80
+
+
+def long_run_deviation(deviations: Floats) -> float:
+    """The deviation that gives a mean's error when neighbours correlate (Newey and West, with Bartlett's weights)."""
+    sums = np.convolve(deviations - deviations.sum() / len(deviations), np.ones(_LAGS + 1))
+    return math.sqrt(sums @ sums / (_LAGS + 1) / len(deviations))
+
+
+def autoregressive_deviation(residuals: Floats) -> float:
+    """The same, supposing that each residual keeps a share of the one before."""
+    power = float(residuals @ residuals)
+    kept = min(max(float(residuals[1:] @ residuals[:-1]) / power, 0), 0.9) if power else 0
+    return math.sqrt(power / len(residuals) * (1 + kept) / (1 - kept))
+
+
+def slope(values: Floats, along: Floats) -> float:
+    """The slope through the origin with the least absolute error."""
+    moved = along != 0
+    if not moved.any():
+        return 0.0
+    ratios = values[moved] / along[moved]
+    order = np.argsort(ratios)
+    weights = np.abs(along[moved])[order].cumsum()
+    return float(ratios[order[weights.searchsorted(weights[-1] / 2)]])
