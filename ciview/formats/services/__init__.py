@@ -1,0 +1,14 @@
+"""What CI services' APIs say, as records. `ciview pull` and saved replies go through the same functions."""
+
+from ciview.formats.services import buildkite, github, gitlab
+from ciview.records import Format
+
+FORMATS: tuple[Format, ...] = (
+    github.FORMAT,
+    buildkite.FORMAT,
+    gitlab.FORMAT,
+    # These do not say which run they belong to, so the user does, as for a report.
+    github.ANNOTATIONS,
+    buildkite.ANNOTATIONS,
+    gitlab.TEST_REPORT,
+)

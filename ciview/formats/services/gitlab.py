@@ -1,0 +1,167 @@
+"""GitLab's REST payloads."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from ciview.formats.services.payloads import Execution, Json, at, has_keys, saved, seconds, subject, time
+from ciview.records import Batch, Commit, Format, Job, Origin, PullRequest, Result, Run, Status, result_frame
+
+_STATUSES: dict[str, Status] = {"success": "passed", "failed": "failed", "canceled": "cancelled", "skipped": "skipped"}
+_TEST_STATUSES: dict[str, Literal["passed", "skipped"]] = {"success": "passed", "skipped": "skipped"}
+_EVENTS = {"web": "manual", "merge_request_event": "pull_request", "external_pull_request_event": "pull_request"}
+_MERGE_REQUEST = re.compile(r"refs/merge-requests/(\d+)/(head|merge|train)")
+_PROJECT = re.compile(r"://[^/]+/(.+?)/(?:-/)?(?:pipelines|jobs)/\d+")
+
+
+def run(payload: Json) -> Run:
+    request, source = _MERGE_REQUEST.fullmatch(payload.get("ref") or ""), payload.get("source") or ""
+    event = ("merge_group" if request[2] == "train" else "pull_request") if request else _EVENTS.get(source, source)
+    status = _STATUSES.get(payload["status"], "pending")
+    return Run(
+        replace(_pipeline(payload, payload.get("web_url")), time=time(payload["created_at"])),
+        status,
+        event or None,
+        None if status == "pending" else time(payload.get("finished_at") or payload.get("updated_at")),
+        payload.get("web_url"),
+    )
+
+
+def executions(payloads: Iterable[Json], pipeline: Origin) -> list[Execution]:
+    """One pipeline's jobs. Nothing marks a retry but a later id under the same name."""
+    attempts: Counter[str] = Counter()
+    found = []
+    for payload in sorted({job["id"]: job for job in payloads}.values(), key=lambda job: job["id"]):
+        name, started = payload["name"], payload.get("started_at")
+        attempts[name] += 1
+        if payload["status"] == "manual":  # A button that nobody has pressed.
+            continue
+        status = _STATUSES.get(payload["status"], "pending")
+        origin = replace(
+            pipeline,
+            job=name,
+            job_attempt=attempts[name] if attempts[name] > 1 else None,
+            runner=at(payload, "runner", "description") or at(payload, "runner", "name"),
+            time=time(started),
+        )
+        job = Job(
+            origin,
+            status,
+            duration_s=None
+            if status == "pending"
+            else payload.get("duration") or seconds(started, payload.get("finished_at")),
+            queued_s=payload.get("queued_duration") if started else None,
+            url=payload.get("web_url"),
+            labels=tuple(payload.get("tag_list") or ()) or None,
+            may_fail=payload.get("allow_failure"),
+            reason=payload.get("failure_reason") if status == "failed" else None,
+        )
+        found.append(Execution(str(payload["id"]), job, payload))
+    return found
+
+
+def commit(payload: Json, branch: str | None = None) -> Commit:
+    parents = payload.get("parent_ids")
+    return Commit(
+        payload["id"],
+        None if parents is None else tuple(parents),
+        branch,
+        subject(payload.get("message") or payload.get("title")),
+        payload.get("author_name"),
+        time(payload.get("committed_date") or payload.get("created_at")),
+        payload.get("web_url"),
+    )
+
+
+def merge_request(payload: Json) -> PullRequest:
+    state = payload["state"]
+    landed = payload.get("merge_commit_sha") or payload.get("squash_commit_sha") or payload.get("sha")
+    return PullRequest(
+        payload["iid"],
+        "merged" if state == "merged" else "closed" if state == "closed" else "open",
+        payload.get("target_branch"),
+        landed if state == "merged" else None,
+        payload.get("title"),
+        at(payload, "author", "username"),
+        time(payload.get("updated_at")),
+        payload.get("web_url"),
+    )
+
+
+def results(suite: Json) -> list[Result]:
+    """A suite of a test report, its tests named as they are when read from the JUnit file itself."""
+    found = []
+    attempts: Counter[str] = Counter()
+    # A test listed under two statuses was retried, and only a failure is retried.
+    for case in sorted(suite["test_cases"], key=lambda case: case["status"] in _TEST_STATUSES):
+        group, name = case.get("classname") or "", case.get("name") or ""
+        said_once = not group or group == name or name.startswith(f"{group}.") or name.endswith(f" {group}")
+        test = (name or "(unnamed)") if said_once else f"{group}::{name}".removesuffix("::")
+        status = _TEST_STATUSES.get(case["status"])
+        message = "\n".join(filter(None, (case.get("system_output"), case.get("stack_trace"))))
+        attempts[test] += 1
+        found.append(
+            Result(
+                test,
+                status or "failed",
+                attempts[test],
+                case.get("execution_time"),
+                None if status else message or None,
+            )
+        )
+    return found
+
+
+def _pipeline(payload: Json, url: str | None) -> Origin:
+    request, project = _MERGE_REQUEST.fullmatch(payload.get("ref") or ""), _PROJECT.search(url or "")
+    return Origin(
+        run=str(payload["id"]),
+        run_attempt=1,
+        commit=payload.get("sha"),
+        branch=payload.get("ref"),
+        pr=int(request[1]) if request and request[2] != "train" else None,
+        workflow=project[1] if project else None,  # A pipeline's `name` is free text that may change with each.
+    )
+
+
+def _read(path: Path) -> Iterator[Batch]:
+    jobs: dict[Origin, list[Json]] = defaultdict(list)
+    runs, commits, requests = [], [], []
+    for payload in saved(path):
+        if "stage" in payload:
+            jobs[_pipeline(payload["pipeline"], payload.get("web_url"))].append(payload)
+            commits += [commit(payload["commit"])] if payload.get("commit") else []
+        elif "target_branch" in payload:
+            requests.append(merge_request(payload))
+        elif "parent_ids" in payload:
+            commits.append(commit(payload))
+        else:
+            runs.append(run(payload))
+    records = [found.job for pipeline, payloads in jobs.items() for found in executions(payloads, pipeline)]
+    yield Batch(runs=runs, jobs=records, commits=list(dict.fromkeys(commits)), pull_requests=requests, keyed=True)
+
+
+def _read_test_report(path: Path) -> Iterator[Batch]:
+    for suite in saved(path, "test_suites"):
+        if "test_cases" in suite:
+            yield Batch(Origin(job=suite["name"]), results=result_frame(results(suite)))
+        else:
+            yield Batch(warnings=[f"it gives only the totals of {suite['name']}; save test_report for its tests"])
+
+
+_SHAPES = (
+    "stage pipeline allow_failure web_url",
+    "iid project_id sha ref status web_url",
+    "iid source_branch target_branch",
+    "short_id parent_ids committed_date",
+)
+
+FORMAT = Format("gitlab-api", lambda head: has_keys(head, *_SHAPES), _read, history=True)
+TEST_REPORT = Format(
+    "gitlab-test-report", lambda head: has_keys(head, "test_suites total_count error_count"), _read_test_report
+)

@@ -1,0 +1,77 @@
+"""What the three services' mappings share."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ciview.records import Job
+from ciview.text import decode
+from ciview.times import parse_time
+
+Json = dict[str, Any]
+
+_JSON_START = re.compile(r"[\s\[]*\{")
+_SPACE = re.compile(r"\s*")
+
+
+@dataclass(frozen=True)
+class Execution:
+    """A job, with the service's id for it and all that the service said of it."""
+
+    id: str
+    job: Job
+    payload: Json
+
+    def amended(self, **fields: Any) -> Execution:
+        return replace(self, job=replace(self.job, **fields))
+
+
+def time(text: str | None) -> datetime | None:
+    return parse_time(text) if text else None
+
+
+def seconds(start: str | None, end: str | None) -> float | None:
+    """Unknown, too, when the end comes before the start, as it does for jobs that never ran."""
+    span = (parse_time(end) - parse_time(start)).total_seconds() if start and end else -1
+    return span if span >= 0 else None
+
+
+def subject(message: str | None) -> str | None:
+    return (message or "").strip().partition("\n")[0].strip() or None
+
+
+def at(payload: Any, *keys: str) -> Any:
+    """A nested member, or None where any level is absent or null."""
+    for key in keys:
+        payload = payload.get(key) if isinstance(payload, dict) else None
+    return payload
+
+
+def has_keys(head: str, *shapes: str) -> bool:
+    """Whether the text begins JSON that has every key of one shape. A shape is keys with spaces between."""
+    return bool(_JSON_START.match(head)) and any(all(f'"{key}"' in head for key in shape.split()) for shape in shapes)
+
+
+def saved(path: Path, *lists: str) -> Iterator[Json]:
+    """The objects in a saved reply, or in pages saved one after another. `lists` are the keys that wrap a page."""
+
+    def objects(value: Any) -> Iterator[Json]:
+        if isinstance(value, list):
+            for item in value:
+                yield from objects(item)
+        elif "id" not in value and (key := next((key for key in lists if key in value), None)):
+            yield from objects(value[key])
+        else:
+            yield value
+
+    text, position = decode(path.read_bytes()).strip(), 0
+    while position < len(text):
+        value, position = json.JSONDecoder().raw_decode(text, position)
+        yield from objects(value)
+        position = space.end() if (space := _SPACE.match(text, position)) else position
