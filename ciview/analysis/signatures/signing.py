@@ -127,10 +127,12 @@ def _mask_values(said: str, assertion: bool, diagnostic: bool) -> str:
 
 def _place(frame: Frame | None, test: str | None, masked: str) -> tuple[str, bool]:
     """Where it failed, and whether that leaves the message bland."""
-    if frame and (frame.function or (frame.file in masked and own_words(masked) >= _TELLING_WORDS)):
+    # Source maps make Jest name the matcher, where it should name the function that calls it.
+    in_function = frame and frame.function and f").{frame.function}(" not in masked
+    if frame and (in_function or (frame.file in masked and own_words(masked) >= _TELLING_WORDS)):
         return str(frame), False
     # A file alone holds many unrelated assertions.
-    return _without_parameters(test) if test else str(frame or ""), True
+    return _without_parameters(test) if test else frame.file if frame else "", True
 
 
 def _without_parameters(test: str) -> str:

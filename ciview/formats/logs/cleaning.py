@@ -1,0 +1,67 @@
+"""A raw log, as the lines that a terminal would be left showing, a bounded block at a time."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+from ciview.text import encoding_of, plain
+
+_BLOCK_BYTES = 1 << 19
+_CARRIED = 300  # Characters of a broken line that go on, lest the break fall in its last words.
+_REDRAW = "\ue000"  # Stands for a carriage return, which `plain` would make a line break.
+
+_TO_LINE_START = re.compile(r"\x1b\[(?:[01]?G|\d*;1H)")
+_TO_NEXT_LINE = re.compile(r"\x1b\[\d?E")
+_JENKINS_NOTE = re.compile(r"\x1b\[8mha:[\w+/=]*+")
+_TRAVIS_MARKER = re.compile(r"travis_(?:fold|time):(?:start|end):[\w.:=,-]*+")
+_GITLAB_MARKER = re.compile(r"section_(?:start|end):\d++:[\w.-]++(?:\[[\w=,]*+\])?")
+# `gh run view --log` puts the job and step before the time; GitLab puts a stream's number after it.
+_TIMESTAMP = re.compile(
+    r"\n(?:[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t)?\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}+Z\]?(?: [0-9a-f]{2}[OE][ +]| )?"
+)
+
+
+def clean(source: Iterable[bytes]) -> Iterator[list[str]]:
+    """Lines without colours, timestamps, fold markers or overwritten progress. Blank ones are dropped."""
+    unfinished = ""
+    for text in _decode(_blocks(source)):
+        whole, _, unfinished = (unfinished + text).rpartition("\n")
+        if len(unfinished) > 2 * _BLOCK_BYTES:  # A line with no end is broken, since it cannot be held.
+            whole, unfinished = f"{whole}\n{unfinished[:-_CARRIED]}", unfinished[-_CARRIED:]
+        yield _lines(whole)
+    yield _lines(unfinished)
+
+
+def _blocks(source: Iterable[bytes]) -> Iterator[bytes]:
+    # Iterating over a stream would read a whole line, however long.
+    read = getattr(source, "read", None)
+    held = bytearray()
+    for piece in iter(partial(read, _BLOCK_BYTES), b"") if read else source:
+        for start in range(0, len(piece), _BLOCK_BYTES):
+            held += piece[start : start + _BLOCK_BYTES]
+            if len(held) >= _BLOCK_BYTES:
+                yield bytes(held)
+                held.clear()
+    yield bytes(held)
+
+
+def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
+    first = next(blocks)
+    return codecs.iterdecode(chain([first], blocks), encoding_of(first), errors="replace")
+
+
+def _lines(text: str) -> list[str]:
+    text = text.replace("\r\n", "\n").replace("^[[", "\x1b[")  # Some tools save an escape in caret notation.
+    text = _TO_NEXT_LINE.sub("\n", _JENKINS_NOTE.sub("", text))
+    text = plain(_TO_LINE_START.sub(_REDRAW, text).replace("\r", _REDRAW))
+    text = _TIMESTAMP.sub("\n", "\n" + _GITLAB_MARKER.sub("", _TRAVIS_MARKER.sub("", text)))
+    lines = (_last_drawn(line) if _REDRAW in line else line.rstrip() for line in text.split("\n"))
+    return [line for line in lines if line]
+
+
+def _last_drawn(line: str) -> str:
+    return next((state.rstrip() for state in reversed(line.split(_REDRAW)) if state.strip()), "")

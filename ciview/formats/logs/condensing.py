@@ -1,0 +1,104 @@
+"""Shorten a log of any size to what is worth storing, in bounded memory."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from ciview.formats.logs.cleaning import clean
+from ciview.formats.logs.packages import VERSION_LINE
+from ciview.formats.logs.rules import classify
+from ciview.formats.logs.services import FAILURE_MARKER, STEP_MARKER
+
+GAP = "[…]"  # Stands where lines were left out.
+
+_LINE_CHARACTERS = 1_000
+_VERSION_LINE_CHARACTERS = 16_000  # pip names all that it installed on one line.
+_STRONG_RANK = 55
+_WEAK_RANK = 20
+_BEFORE, _AFTER = 4, 12  # Lines kept around a strong line.
+_BEFORE_FAILURE = 150
+
+_Numbered = tuple[int, str]
+
+
+@dataclass
+class _Ends:
+    """The first and the last lines offered, up to so many characters of each."""
+
+    first_room: int
+    last_room: int
+    first: list[_Numbered] = field(default_factory=list)
+    last: deque[_Numbered] = field(default_factory=deque)
+
+    def offer(self, lines: Iterable[_Numbered]) -> None:
+        for numbered in lines:
+            if self.first_room > 0:
+                self.first.append(numbered)
+                self.first_room -= len(numbered[1]) + 1
+                continue
+            self.last.append(numbered)
+            self.last_room -= len(numbered[1]) + 1
+            while self.last_room < 0:
+                self.last_room += len(self.last.popleft()[1]) + 1
+
+
+def condense(lines: Iterable[bytes]) -> str:
+    """A log's cleaned text: all of a short one, and at most about 400,000 characters of any.
+
+    `lines` is a binary stream, or the log's bytes in pieces cut anywhere, line ends included. A long log keeps its
+    two ends, its steps' markers, its versions, and its errors with their surroundings. Each kind has its own room,
+    so that a flood of one cannot push out the others.
+    """
+    ends, steps, versions = _Ends(10_000, 90_000), _Ends(5_000, 15_000), _Ends(40_000, 20_000)
+    failures, strong, around, weak = (
+        _Ends(20_000, 10_000),
+        _Ends(25_000, 35_000),
+        _Ends(30_000, 50_000),
+        _Ends(0, 10_000),
+    )
+    recent: list[_Numbered] = []
+    count = surround_until = 0
+    for block in filter(None, clean(lines)):
+        text = pl.Series(block, dtype=pl.String)
+        versions.offer((count + i, block[i][:_VERSION_LINE_CHARACTERS]) for i in _where(text, VERSION_LINE))
+        block = [line if len(line) <= _LINE_CHARACTERS else _cut(line) for line in block]
+        numbered = list(enumerate(block, count))
+        recent = recent[-_BEFORE_FAILURE:] + numbered
+        offset = recent[0][0]
+
+        ends.offer(numbered)
+        steps.offer(numbered[i] for i in _where(text, STEP_MARKER))
+        for i in _where(text, FAILURE_MARKER)[:20]:
+            end = count + i + 1 - offset
+            failures.offer(recent[max(end - _BEFORE_FAILURE, 0) : end])
+        around.offer(numbered[: max(surround_until - count, 0)])
+        for (number, line), rule in zip(numbered, classify(block), strict=True):
+            if rule and rule.rank >= _STRONG_RANK:
+                strong.offer([(number, line)])
+                start, surround_until = max(number - _BEFORE, surround_until), number + _AFTER + 1
+                around.offer(recent[start - offset : surround_until - offset])
+            elif rule and rule.rank >= _WEAK_RANK:
+                weak.offer([(number, line)])
+        count += len(block)
+    kinds = ends, steps, failures, strong, around, weak, versions
+    return _join(sorted({number: line for kind in kinds for number, line in (*kind.first, *kind.last)}.items()))
+
+
+def _where(lines: pl.Series, pattern: str) -> list[int]:
+    return lines.str.contains(pattern).arg_true().to_list()
+
+
+def _cut(line: str) -> str:
+    return f"{line[: _LINE_CHARACTERS * 2 // 3]} … {line[-_LINE_CHARACTERS // 3 :]}"
+
+
+def _join(kept: Sequence[_Numbered]) -> str:
+    lines, expected = [], 0
+    for number, line in kept:
+        lines += [GAP, line] if number > expected else [line]
+        expected = number + 1
+    return "\n".join(lines)

@@ -1,0 +1,130 @@
+"""The one line that explains a failed job, and the twenty that a reader should see."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from ciview.formats.logs.rules import NOISE, Rule, classify
+from ciview.formats.logs.services import failing_part
+from ciview.text import shorten
+
+_EXCERPT_LINES = 20
+_WIDTH = 300
+_BURST_LINES = 300  # Errors this close together often follow from the first.
+_FRAMES = 2
+_TELLING_RANK = 20  # Below it are warnings, wrappers and exit statuses.
+
+_USERS = Rule("the user's own", 1000)
+_FLAGGED = Rule("marked as an error by the step", 62)
+_STOPPED = Rule("stopped from outside", 70, last=True)
+_EXIT_CODE = re.compile(r"(?:exit(?:ed)?(?: with)?(?: code| status)?:?|\] Error) '?(124|130|137|143)\b")
+_MEANINGS = {
+    "124": "a command ran out of time",
+    "130": "interrupted by SIGINT",
+    "137": "killed by SIGKILL, often for lack of memory",
+    "143": "stopped by SIGTERM, often by a time limit or a cancellation",
+}
+_FRAME = re.compile(r"\s++(?:at |from \S++:\d|\.\.\. \d)")
+_NOT_SHOWN = re.compile(r"##\[(?:endgroup|debug)|\[Pipeline\]|\^\^\^ |[\W_]*+$")
+_NUMBER = re.compile(r"\d+")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    headline: str  # Empty only for an empty log.
+    excerpt: str
+
+
+def explain(kept: str, rules: Iterable[re.Pattern[str]] = ()) -> Explanation:
+    """Quote from a condensed log. A line of the failing part that matches one of the user's `rules` ranks first."""
+    lines = [line for line in failing_part(kept.split("\n")) if line]
+    if not lines:
+        return Explanation("", "")
+    matched = _match(lines, list(rules))
+    chosen = _choose(lines, matched)
+    shown = sorted(_select(lines, matched, chosen))
+    return Explanation(
+        headline=shorten(_quote(lines[chosen], matched[chosen]), _WIDTH + 100),
+        excerpt="\n".join(_quote(lines[index], matched[index]) for index in shown),
+    )
+
+
+def _match(lines: Sequence[str], users: Sequence[re.Pattern[str]]) -> list[Rule | None]:
+    matched = classify(lines)
+    for index, (line, rule) in enumerate(zip(lines, matched, strict=True)):
+        rank = rule.rank if rule else _TELLING_RANK
+        if users and any(pattern.search(line) for pattern in users):
+            matched[index] = _USERS
+        elif rule and 0 < rank < _STOPPED.rank and _EXIT_CODE.search(line) and index >= len(lines) - 5:
+            matched[index] = _STOPPED
+        elif _TELLING_RANK <= rank < _FLAGGED.rank and line.startswith("##[error]"):
+            matched[index] = _FLAGGED
+    return matched
+
+
+def _choose(lines: Sequence[str], matched: Sequence[Rule | None]) -> int:
+    ranked = [(rule.rank - _staleness(len(lines) - index), index, rule) for index, rule in enumerate(matched) if rule]
+    telling = [entry for entry in ranked if entry[2].rank >= _TELLING_RANK]
+    if not telling:
+        # Nothing stands out, so the last thing said is the best guess.
+        said = (i for i in reversed(range(len(lines))) if matched[i] is None and len(lines[i].split()) > 2)
+        return next(said, max(ranked, key=lambda entry: entry[:2])[1] if ranked else len(lines) - 1)
+    _, best, rule = max(telling, key=lambda entry: entry[:2])
+    if rule.last:
+        return best
+    return next(index for index in range(max(best - _BURST_LINES, 0), best + 1) if matched[index] is rule)
+
+
+def _staleness(lines_from_end: int) -> float:
+    """A job that went on for long after a line probably did not fail of it."""
+    return min(lines_from_end / 50, 12)
+
+
+def _select(lines: Sequence[str], matched: Sequence[Rule | None], chosen: int) -> set[int]:
+    """The headline's surroundings, the step's last words and the best of the rest, with no line repeated."""
+    shown, seen = {chosen}, {_NUMBER.sub("", lines[chosen])}
+
+    def take(indexes: Iterable[int], most: int) -> None:
+        shown.update(islice(_fresh(lines, indexes, seen), min(most, _EXCERPT_LINES - len(shown))))
+
+    above, below = range(chosen - 1, max(chosen - 30, -1), -1), range(chosen + 1, min(chosen + 60, len(lines)))
+    ending = range(len(lines) - 1, max(len(lines) - 60, -1), -1)
+    ranks = {index: rule.rank for index, rule in enumerate(matched) if rule and rule.rank >= _TELLING_RANK}
+    others = sorted(ranks, key=lambda index: (_staleness(len(lines) - index) - ranks[index], -index))
+    best_of_each = {matched[index]: index for index in reversed(others)}
+
+    take(below, 6)
+    take(above, 2)
+    take(ending[:1], 1)
+    take((i for i in ending if (rule := matched[i]) is None or rule.rank >= _TELLING_RANK), 3)
+    take(sorted(best_of_each.values(), key=lambda index: -ranks[index]), 4)
+    take(others[:100], 3)
+    take((index for index in above if matched[index] is not NOISE or _is_source(lines[index])), 4)
+    take(below, _EXCERPT_LINES)
+    return shown
+
+
+def _is_source(line: str) -> bool:
+    return line.lstrip().startswith(('File "', "$ ", "+ ", "raise "))
+
+
+def _fresh(lines: Sequence[str], indexes: Iterable[int], seen: set[str]) -> Iterator[int]:
+    frames = 0
+    for index in indexes:
+        line = lines[index]
+        if _FRAME.match(line) and (frames := frames + 1) > _FRAMES:
+            continue
+        if (shape := _NUMBER.sub("", line)) not in seen and not _NOT_SHOWN.match(line):
+            seen.add(shape)
+            yield index
+
+
+def _quote(line: str, rule: Rule | None) -> str:
+    line = line.removeprefix("##[error]").removeprefix("##[group]")
+    code = _EXIT_CODE.search(line) if rule is _STOPPED else None
+    if len(line) > _WIDTH:
+        line = line[: _WIDTH - 1] + "…"
+    return f"{line} ({code[1]}: {_MEANINGS[code[1]]})" if code else line
