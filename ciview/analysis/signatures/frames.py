@@ -20,7 +20,9 @@ class Frame(NamedTuple):
 _PYTHON = re.compile(r'\s*+File "(?P<path>[^"]++)", line \d++, in (?P<function>\S++)')
 _PYTEST = re.compile(r"(?P<path>\S+?\.py):\d++:(?: in (?P<function>\S++)| ?[\w.]*+$)")
 _DEFINITION = re.compile(r"[>\s]*+(?:async )?def (\w++)")
-_JVM = re.compile(r"\s*+at (?:[\w.@-]*+/){0,2}(?P<owner>[\w.$<> -]++)\((?P<path>[\w$ ]++(?:\.\w++)?)(?::\d++)?\)")
+_JVM = re.compile(
+    r"\s*+at (?:[\w.@-]*+/){0,2}(?P<owner>[\w.$<> -]++)\((?P<path>[\w$]++\.\w++|Native Method|Unknown Source)(?::\d++)?\)"
+)
 _DOTNET = re.compile(r"\s*+at (?P<owner>[^\s(]++)\([^)]*+\)(?: in (?P<path>.+):line \d+)?\s*$")
 _NODE = re.compile(r"\s*+(?:at|❯) (?:async )?(?:(?P<function>[^(]{1,120}?) \(?)?(?P<path>[^\s(]+?):\d++:\d++")
 _RUBY = re.compile(r"\s*+(?:# |from )?(?P<path>\S+?\.rb):\d++:in [`'](?:.* in )?(?P<function>[^']*+)'")

@@ -33,7 +33,11 @@ _GO_REPORT = re.compile(r"\s*+[\w.-]+\.go:\d++: ?")
 _GO_COMPLAINT = re.compile(r"(?i)error|fail|want|expect|got\b|timed out|mismatch")
 _TESTIFY = re.compile(r"\s++Error: +\t")
 _RUST_PANIC = re.compile(r"thread '[^']*+'(?: \(\d++\))? panicked at ")
-_ONLY_A_PLACE = re.compile(r"\S+:\d++(?:: Failure|:)?$|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_=-]++$)")
+_GOOGLETEST = re.compile(r"\S+:\d++: Failure$")
+_ONLY_A_PLACE = re.compile(
+    r"\S+:\d++(?:: Failure|:)?$|[\w\\]++::test\w++(?:$| with data set)"  # GoogleTest, PHPUnit
+    r"|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_=-]++$)"
+)
 # What to look for in captured output, best first.
 _IN_OUTPUT = (
     re.compile(r":\d++\)?: (?:fatal )?error\b|undefined reference to|^error(?:\[\w++\])?: |Sanitizer: |CMake Error"),
@@ -134,6 +138,8 @@ def _opening(lines: Sequence[str]) -> Root:
     """The first line, unless it is only a verdict such as "Build failure" and the output below says more."""
     index = next((i for i, line in enumerate(lines) if not _ONLY_A_PLACE.match(line)), 0)
     if is_verdict(lines[index]):
+        if failure := next((i for i in range(index, len(lines) - 1) if _GOOGLETEST.match(lines[i])), None):
+            return Root(failure + 1, lines[failure + 1].strip(), partial(first_frame, [lines[failure]]))
         for pattern in _IN_OUTPUT:
             for below in range(index + 1, len(lines)):
                 if pattern.search(lines[below]):

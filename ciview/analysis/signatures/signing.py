@@ -15,6 +15,7 @@ from ciview.analysis.signatures.infrastructure import known_failure
 from ciview.analysis.signatures.masking import HIDDEN, file_name, mask
 from ciview.analysis.signatures.roots import Root, find_root
 from ciview.analysis.signatures.wording import EXCEPTION, is_assertion, is_commonplace, is_verdict, own_words
+from ciview.formats.logs.explaining import as_printed
 from ciview.text import shorten
 
 _MESSAGE_CHARACTERS = 64_000
@@ -63,7 +64,7 @@ def sign_log(headline: str, excerpt: str, *, infrastructure: Iterable[re.Pattern
 
     Only the headline is hashed: the lines around it differ from run to run.
     """
-    line, test = headline[:_LINE_CHARACTERS].strip(), None
+    line, test = as_printed(headline)[:_LINE_CHARACTERS].strip(), None
     if summary := _PYTEST_SUMMARY.match(line):
         test = summary[1]
         line = summary[2] or f"FAILED {_without_parameters(test)}"

@@ -52,6 +52,13 @@ def explain(kept: str, rules: Iterable[re.Pattern[str]] = ()) -> Explanation:
     )
 
 
+def as_printed(headline: str) -> str:
+    """The headline without the meaning that `explain` adds to an exit code."""
+    for meaning in _MEANINGS.values():
+        headline = headline.removesuffix(f" ({meaning})")
+    return headline
+
+
 def _match(lines: Sequence[str], users: Sequence[re.Pattern[str]]) -> list[Rule | None]:
     matched = classify(lines)
     for index, (line, rule) in enumerate(zip(lines, matched, strict=True)):
@@ -127,4 +134,4 @@ def _quote(line: str, rule: Rule | None) -> str:
     code = _EXIT_CODE.search(line) if rule is _STOPPED else None
     if len(line) > _WIDTH:
         line = line[: _WIDTH - 1] + "…"
-    return f"{line} ({code[1]}: {_MEANINGS[code[1]]})" if code else line
+    return f"{line} ({_MEANINGS[code[1]]})" if code else line

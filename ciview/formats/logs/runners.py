@@ -21,7 +21,7 @@ _PYTEST_SUMMARY = re.compile(
 _PYTEST_PROGRESS = re.compile(rf"{_PYTEST_ID} (?:FAILED|ERROR)(?P<why>)(?: +\[.*\])?$")
 _PYTEST_SECTION = re.compile(r"_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) |\[doctest\] )?(\S.*) _+$")
 _PYTEST_SECTION_END = re.compile(r"_+ (?!_ ).* _+$|={3,} |-{3,} (?:Captured|generated|coverage)")
-_PYTEST_PLACE = re.compile(r"((?:[\w./\\-]*[/\\])?(?:test\w*|\w*_test)\.py):\d+:")
+_PYTEST_PLACE = re.compile(r"((?:\w[\w./\\-]*[/\\])?(?:test_\w*|\w*_test)\.py):\d+:")
 _UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
 _UNITTEST_END = re.compile(r"={20}|Ran \d+ tests? in ")
 _GO_RUN = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
@@ -39,7 +39,7 @@ _JEST = re.compile(r" +● (?!Console$|Test suite failed to run|Validation |Depr
 _CARGO_BINARY = re.compile(r" *(?:Running .*[/\\]deps[/\\](\w+)-[0-9a-f]{16}|Doc-tests (\S+))")
 _CARGO_TEST = re.compile(r"test (.+?)(?: - should panic)? \.\.\. FAILED$")
 _CARGO_OUTPUT = re.compile(r"---- (.+) stdout ----$")
-_CARGO_END = re.compile(r"---- |failures:$|note: run with `RUST_BACKTRACE")
+_CARGO_END = re.compile(r"---- |failures:$|note: run with `RUST_BACKTRACE|stack backtrace:")
 _NEXTEST = re.compile(r" *(?:FAIL|TIMEOUT|SIG[A-Z]+) \[ *([\d.]+)s\] (?:\([ \d/─]+\) )?(\S+) (\S+)$")
 _CTEST = re.compile(
     r" *\d+/\d+ Test +#\d+: (.+?) \.*(?:\*\*\*(?!Skipped|Not Run \(Dis)|(?=Subprocess))(\S.*?) +([\d.]+) sec$"
@@ -91,13 +91,15 @@ def _pytest(lines: Sequence[str]) -> Iterator[Result]:
     tests: dict[str, Result] = {}
     for found in named or _pytest_unlisted(sections):
         path, names, case = found["path"], found["names"].split("::")[1:], found["case"] or ""
-        module = re.sub(r"[/\\]", ".", path.removesuffix(".py"))
+        module = re.sub(r"[/\\]", ".", path.removesuffix(".py")).lstrip(".")
         test = f"{'.'.join([module, *names[:-1]])}::{names[-1]}{case}" if names else module
         # A section's title names no file, so namesakes are told apart by their tracebacks.
         bodies = sections.get(".".join(names) + case if names else path, [])
         own = [body for body in bodies if len(bodies) == 1 or any(path in line for line in body)]
         if test not in tests:
-            tests[test] = _failed(test, own[0] if own and own[0] else [found["why"] or ""])
+            body = own[0] if own else []
+            cut_short = found["why"] and not any(line.startswith("E ") for line in body)
+            tests[test] = _failed(test, [found["why"]] if cut_short else body)
     yield from sorted(tests.values())
 
 
@@ -170,7 +172,10 @@ def _java_name(printed: str, owner: str) -> str:
 
 def _gradle(lines: Sequence[str]) -> Iterator[Result]:
     for index, found in _matches(lines, _GRADLE):
-        yield _failed(f"{found[1]}::{found[2].rpartition(' > ')[2]}", _below(lines, index, re.compile(r"\S")))
+        message = _below(lines, index, re.compile(r"\S"))
+        # Newer versions leave out the class's package, which only a full stack trace then shows.
+        frame = re.search(rf"\bat (?:app//)?([\w.]+\.{re.escape(found[1])})\.", "\n".join(message))
+        yield _failed(f"{frame[1] if frame else found[1]}::{found[2].rpartition(' > ')[2]}", message)
 
 
 def _jest(lines: Sequence[str]) -> Iterator[Result]:
@@ -197,7 +202,7 @@ def _cargo(lines: Sequence[str]) -> Iterator[Result]:
 
 def _ctest(lines: Sequence[str]) -> Iterator[Result]:
     for index, found in _matches(lines, _CTEST):
-        yield _failed(found[1], [found[2], *_below(lines, index, _CTEST_END)], found[3])
+        yield _failed(found[1], [found[2].partition("***")[0], *_below(lines, index, _CTEST_END)], found[3])
 
 
 def _bazel(lines: Sequence[str]) -> Iterator[Result]:

@@ -1,0 +1,64 @@
+import pytest
+
+from ciview.errors import FormatError
+from ciview.formats.logs import FORMATS
+
+(LOG,) = FORMATS
+GITHUB = "2026-03-01T10:00:00.0000000Z Current runner version: '2.330.0'\n"
+FAILED_TEST = "FAILED tests/test_cart.py::test_pay - KeyError: 'voucher'\n"
+
+
+def read(tmp_path, text):
+    path = tmp_path / "job.log"
+    path.write_text(text, encoding="utf-8")
+    (batch,) = LOG.read(path)
+    return batch
+
+
+@pytest.mark.parametrize(
+    ("head", "claimed"),
+    [
+        (GITHUB, True),
+        ("\x1b[0KRunning with gitlab-runner 18.1.0 (abc)\n", True),
+        ("\x1b_bk;t=1\x07~~~ Preparing working directory\r\n", True),
+        ("Started by timer\n[Pipeline] Start of Pipeline\n", True),
+        (FAILED_TEST, False),
+        (f"<testsuite><system-out>\n{GITHUB}", False),
+        ("Notes\n" * 30 + GITHUB, False),
+        ("", False),
+    ],
+)
+def test_only_a_services_log_is_claimed(head, claimed):
+    assert LOG.matches(head) is claimed
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("##[error]Process completed with exit code 1.\nCleaning up orphan processes", "failed"),
+        ("Cleaning up orphan processes", "passed"),
+        ("##[error]The operation was canceled.", "cancelled"),
+        ("##[error]The runner has received a shutdown signal.\n##[error]The operation was canceled.", "failed"),
+        ("Job succeeded", "passed"),
+        ("ERROR: script returned exit code 1\nFinished: SUCCESS", "passed"),
+        ("Finished: ABORTED", "cancelled"),
+        ("it does not say", "failed"),
+    ],
+)
+def test_the_status_is_the_logs_own(tmp_path, ending, status):
+    assert read(tmp_path, GITHUB + ending).jobs[0].status == status
+
+
+def test_a_log_is_one_job_with_its_failed_tests(tmp_path):
+    batch = read(tmp_path, FAILED_TEST)
+    assert [job.log for job in batch.jobs] == [FAILED_TEST.strip()]
+    assert batch.results.select("test", "status").rows() == [("tests.test_cart::test_pay", "failed")]
+
+
+def test_a_job_that_passed_has_no_failed_tests(tmp_path):
+    assert read(tmp_path, f"{FAILED_TEST}Job succeeded").results is None
+
+
+def test_an_empty_log_is_refused(tmp_path):
+    with pytest.raises(FormatError, match="empty"):
+        read(tmp_path, "\n")
