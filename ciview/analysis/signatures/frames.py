@@ -21,7 +21,8 @@ _PYTHON = re.compile(r'\s*+File "(?P<path>[^"]++)", line \d++, in (?P<function>\
 _PYTEST = re.compile(r"(?P<path>\S+?\.py):\d++:(?: in (?P<function>\S++)| ?[\w.]*+$)")
 _DEFINITION = re.compile(r"[>\s]*+(?:async )?def (\w++)")
 _JVM = re.compile(
-    r"\s*+at (?:[\w.@-]*+/){0,2}(?P<owner>[\w.$<> -]++)\((?P<path>[\w$]++\.\w++|Native Method|Unknown Source)(?::\d++)?\)"
+    r"\s*+at (?:[\w.@-]*+/){0,2}(?P<owner>[\w.$<> -]++)"
+    r"\((?P<path>[\w$]++\.\w++|Native Method|Unknown Source)(?::\d++)?\)"
 )
 _DOTNET = re.compile(r"\s*+at (?P<owner>[^\s(]++)\([^)]*+\)(?: in (?P<path>.+):line \d+)?\s*$")
 _NODE = re.compile(r"\s*+(?:at|❯) (?:async )?(?:(?P<function>[^(]{1,120}?) \(?)?(?P<path>[^\s(]+?):\d++:\d++")
