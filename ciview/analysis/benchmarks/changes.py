@@ -9,7 +9,9 @@ from typing import Any
 
 import polars as pl
 
+from ciview.analysis.benchmarks import robust
 from ciview.analysis.benchmarks.fitting import Fit, SeriesFit, fit
+from ciview.analysis.benchmarks.robust import Floats
 from ciview.analysis.benchmarks.steps import Step
 from ciview.formats.benchmarks.units import scale_of
 
@@ -28,6 +30,7 @@ _FOUND = pl.Schema(
         "runs_after": pl.Int64,
         "confirmed": pl.Boolean,
         "cause": pl.String,
+        "blurred": pl.Boolean,
     }
 )
 _COLUMNS = (
@@ -56,7 +59,14 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
             {True: "improvement", False: "regression"}, default=None, return_dtype=pl.String
         ),
     )
-    return _by_importance(_mark_whole_suite(changes, points)).select(_COLUMNS)
+    # A pool of runners that gets more of its fast or slow machines looks just like this.
+    pool = (
+        pl.col("whole_suite") & (pl.col("blurred").mean().over("suite", "event") > 0.5) & (pl.col("cause") == "commit")
+    )
+    changes = _mark_whole_suite(changes, points).with_columns(
+        cause=pl.when(pool).then(pl.lit("unknown")).otherwise("cause")
+    )
+    return _by_importance(changes).select(_COLUMNS)
 
 
 def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]:
@@ -84,6 +94,7 @@ def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]
             "runs_after": step.runs_after,
             "confirmed": step.confirmed,
             "cause": _cause(step, points, after / before if before else math.inf),
+            "blurred": _is_blurred(step, each.series.values),
         }
 
 
@@ -109,6 +120,12 @@ def _join_drifts(steps: list[Step]) -> Iterator[Step]:
 def _undoes(later: Step, step: Step) -> bool:
     """Whether it leads back to the old level or beyond."""
     return (later.after - step.before) / step.size <= _UNDONE
+
+
+def _is_blurred(step: Step, values: Floats) -> bool:
+    """Whether single runs on the two levels are hard to tell apart."""
+    sides = values[step.at - step.runs_before : step.at], values[step.at : step.at + step.runs_after]
+    return abs(step.size) < 2 * max(map(robust.scatter, sides))
 
 
 def _cause(step: Step, points: pl.DataFrame, ratio: float) -> str:
@@ -178,7 +195,7 @@ def _by_importance(changes: pl.DataFrame) -> pl.DataFrame:
         "excused": ~pl.col("cause").is_in(["commit", "unknown"]),
         "over": pl.col("undone"),
         "welcome": pl.col("direction").eq_missing("improvement"),
-        "doubtful": ~pl.col("confirmed"),
+        "doubtful": ~pl.col("confirmed") | (pl.col("cause") == "unknown"),
     }
     size = (pl.col("after") / pl.col("before")).abs().log().abs().fill_nan(0).fill_null(0)
     return changes.with_columns(**ranks, size=size).sort(

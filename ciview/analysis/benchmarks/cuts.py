@@ -6,7 +6,7 @@ A cut is the index of the first value on the new level.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,12 +16,16 @@ from ciview.analysis.benchmarks import robust
 from ciview.analysis.benchmarks.robust import Floats
 
 SHORTEST = 5  # Runs on a level.
-KEEP = 5.5  # Standard errors.
-_KEEP_EXPECTED = 3.0  # Where the place is known beforehand, there is no search to pay for.
+KEEP = 5.3  # Standard errors.
+_KEEP_EXPECTED = 2.5  # Where the place is known beforehand, there is no search to pay for.
 _PROPOSE = 2.5
-_REACH = 15
-_CLIP = 2.0
-_LASTING = 25
+_REACH = 15  # Of the running median, to each side.
+_CLIP = 1.2  # Scales.
+_FAR = 25.0  # Scales.
+_LOCAL = 0.8  # A level's own scale is a rough estimate, so it counts only when clearly larger.
+_LASTING = 25  # Runs on a level for it to count in full.
+
+_Noise = Callable[[int, int], float]  # Of the runs from a start to an end.
 
 
 @dataclass(frozen=True)
@@ -35,25 +39,44 @@ class Segmentation:
 def segment(values: Floats, expected: Collection[int] = ()) -> Segmentation:
     """Cut the series. Less evidence is asked of a cut at an `expected` place."""
     size = len(values)
-    trend = robust.running_median(values, min(_REACH, max(size // 4, 4)))
-    scale = robust.scale(values - trend)
+    trend, scale = _trend(values)
     deviations = np.minimum(np.maximum(values - trend, -_CLIP * scale), _CLIP * scale)
     clipped = trend + deviations
+    sums = np.concatenate(([0.0], (clipped - clipped[0]).cumsum()))
     # An exact series has no noise but that of the arithmetic.
     noise = max(robust.long_run_deviation(deviations), 1e-9 * float(np.abs(clipped).max()), 1e-100)
-    sums = np.concatenate(([0.0], (clipped - clipped[0]).cumsum()))
-    cuts = _propose(sums, sorted({0, size, *_spaced(expected, size)}), noise)
-    local_noise = noise
+    cuts = _propose(sums, [0, *_spaced(expected, size), size], noise)
     while True:
-        cuts = _prune(sums, cuts, noise, expected)
+        cuts = _prune(sums, cuts, _everywhere(noise), expected)
         # The running median follows slow noise, and so hides it. The levels do not.
-        bounds = np.array([0, *cuts, size])
-        lengths = bounds[1:] - bounds[:-1]
-        residuals = clipped - clipped[0] - np.repeat((sums[bounds[1:]] - sums[bounds[:-1]]) / lengths, lengths)
-        wider = max(local_noise, robust.autoregressive_deviation(residuals))
-        if wider <= noise or not cuts:
-            return Segmentation(cuts, clipped, scale, max(noise, wider))
+        wider = robust.autoregressive_deviation(_residuals(sums, cuts))
+        if wider <= noise:
+            break
         noise = wider
+    # Noise differs between periods, so each cut must also stand out from the runs on its own two sides.
+    cuts = _prune(sums, cuts, lambda start, end: max(noise, _LOCAL * robust.scatter(values[start:end])), expected)
+    return Segmentation(cuts, clipped, scale, noise)
+
+
+def _trend(values: Floats) -> tuple[Floats, float]:
+    """The running median, and the scale of the values around it."""
+    trend = robust.running_median(values, min(_REACH, max(len(values) // 4, SHORTEST - 1)))
+    scale = robust.scale(values - trend)
+    # A short stay on a level far from the others is no outlier. At the very end, it is too young to tell.
+    brief = robust.running_median(values, SHORTEST - 1)
+    far = np.abs(brief - trend) > _FAR * scale
+    far[-SHORTEST:] &= far[-SHORTEST - 1]
+    return np.where(far, brief, trend), scale
+
+
+def _residuals(sums: Floats, cuts: list[int]) -> Floats:
+    bounds = np.array([0, *cuts, len(sums) - 1])
+    lengths = bounds[1:] - bounds[:-1]
+    return sums[1:] - sums[:-1] - np.repeat((sums[bounds[1:]] - sums[bounds[:-1]]) / lengths, lengths)
+
+
+def _everywhere(noise: float) -> _Noise:
+    return lambda start, end: noise
 
 
 def _spaced(cuts: Collection[int], size: int) -> list[int]:
@@ -86,7 +109,7 @@ def _best_cut(sums: Floats, start: int, end: int) -> tuple[int, float]:
     return start + SHORTEST + best, math.sqrt(gain[best] * size)
 
 
-def _prune(sums: Floats, cuts: list[int], noise: float, expected: Collection[int]) -> list[int]:
+def _prune(sums: Floats, cuts: list[int], noise: _Noise, expected: Collection[int]) -> list[int]:
     """Drop the weakest cut and let its neighbours move, until all are strong enough."""
     bounds = [0, *cuts, len(sums) - 1]
     lasting = min(_LASTING, bounds[-1] / 4)
@@ -95,8 +118,9 @@ def _prune(sums: Floats, cuts: list[int], noise: float, expected: Collection[int
         start, cut, end = bounds[index - 1 : index + 2]
         left, right = cut - start, end - cut
         step = abs((sums[end] - sums[cut]) / right - (sums[cut] - sums[start]) / left)
+        error = math.sqrt(noise(start, cut) ** 2 / left + noise(cut, end) ** 2 / right)
         # Most false alarms are short excursions, so a short side counts for less.
-        errors = step / noise / math.sqrt(1 / left + 1 / right) * min(1, left / lasting, right / lasting)
+        errors = step / error * min(1, left / lasting, right / lasting)
         return float(errors) / (_KEEP_EXPECTED if cut in expected else KEEP)
 
     strengths = [math.inf, *map(strength, range(1, len(bounds) - 1)), math.inf]

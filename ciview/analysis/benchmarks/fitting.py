@@ -10,13 +10,14 @@ from itertools import groupby
 import polars as pl
 
 from ciview.analysis.benchmarks import robust
+from ciview.analysis.benchmarks.cuts import SHORTEST
 from ciview.analysis.benchmarks.robust import Floats
 from ciview.analysis.benchmarks.series import Series, to_points, to_series
 from ciview.analysis.benchmarks.shared import Shared, shared_noise
 from ciview.analysis.benchmarks.steps import FEWEST_RUNS, Step, find_steps, fitted_levels
 
 SMALLEST_STEP = 0.01
-_FELLOWS = 2
+_FELLOWS = 2  # The steps at one commit that draw a doubtful one to it.
 
 
 @dataclass(frozen=True)
@@ -57,17 +58,20 @@ def _fit_series(series: Series, shared: Shared) -> SeriesFit:
         return SeriesFit(series, [], values, 0.0, 0.0, 0.0)
     cleaned = values - shared.noise
     found = find_steps(cleaned, shared.steps)
-    steps = [
-        replace(step, error=math.hypot(step.error, _shared_error(step, shared)))
-        for step in found.steps
-        if _matters(step, series)
-    ]
+    steps = [_with_suite(step, shared) for step in found.steps if _matters(step, series)]
     levels = fitted_levels(cleaned, [step.at for step in steps])
     return SeriesFit(series, steps, levels, robust.scale(values - levels), found.scale, found.noise)
 
 
-def _shared_error(step: Step, shared: Shared) -> float:
-    return max((error for at, error in shared.steps.items() if abs(at - step.at) < FEWEST_RUNS), default=0.0)
+def _with_suite(step: Step, shared: Shared) -> Step:
+    """Removing shared noise sharpens the suite's own steps. They are no surer, and no more abrupt, than they were."""
+    for at, common in shared.steps.items():
+        if abs(at - step.at) < SHORTEST:
+            # A step far larger than the suite's is the benchmark's own.
+            gradual = step.gradual or (common.gradual and abs(step.size) < 3 * abs(common.size))
+            error = math.hypot(step.error, common.error)
+            return replace(step, error=error, gradual=gradual, confirmed=step.confirmed and not gradual)
+    return step
 
 
 def _matters(step: Step, series: Series) -> bool:

@@ -53,6 +53,11 @@ def scale(deviations: Floats) -> float:
     return float(np.sort(np.abs(deviations))[int(0.8 * (len(deviations) - 1) + 0.5)]) / _NORMAL_80
 
 
+def scatter(values: Floats) -> float:
+    """The scale of the values around their median."""
+    return scale(values - median(values))
+
+
 def long_run_deviation(deviations: Floats) -> float:
     """The deviation that gives a mean's error when neighbours correlate (Newey and West, with Bartlett's weights)."""
     sums = np.convolve(deviations - deviations.sum() / len(deviations), np.ones(_LAGS + 1))

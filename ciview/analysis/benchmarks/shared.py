@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from ciview.analysis.benchmarks import robust
 from ciview.analysis.benchmarks.cuts import segment
 from ciview.analysis.benchmarks.robust import Floats
 from ciview.analysis.benchmarks.series import Series
-from ciview.analysis.benchmarks.steps import FEWEST_RUNS, find_steps, fitted_levels
+from ciview.analysis.benchmarks.steps import FEWEST_RUNS, Step, find_steps, fitted_levels
 
-_FEWEST_BENCHMARKS = 3
+FEWEST_BENCHMARKS = 2
+_QUORUM = 3
 _SMALL_SUITE = 8  # Up to here a benchmark would noticeably cancel its own noise.
 _STEEPEST = 2.0
 _PANEL = 400  # More benchmarks than this tell no more about a run.
@@ -24,14 +25,14 @@ class Shared:
     """One series' part in its suite's ups and downs."""
 
     noise: Floats  # To be subtracted. The suite's lasting steps are not in it.
-    steps: dict[int, float]  # The series' index at each of those steps, and the error that they add to its size.
+    steps: dict[int, Step]  # Those steps, by the series' own index, with the error that they add to its sizes.
 
 
 def shared_noise(suite: Sequence[Series]) -> list[Shared]:
     """For each series of one suite, in order."""
     result = [Shared(np.zeros(len(series.values)), {}) for series in suite]
     members = [index for index, series in enumerate(suite) if series.load and _varies(series.values)]
-    if len(members) < _FEWEST_BENCHMARKS:
+    if len(members) < FEWEST_BENCHMARKS:
         return result
     positions = np.unique(np.concatenate([suite[index].positions for index in members]))
     rows = [positions.searchsorted(suite[index].positions) for index in members]
@@ -44,7 +45,7 @@ def shared_noise(suite: Sequence[Series]) -> list[Shared]:
     # A benchmark's own steps would leak into the others, so they are found once roughly and taken out.
     for column, (member, common) in enumerate(zip(panel, common_parts(table), strict=True)):
         own = costs[member] - response(costs[member], common[rows[member]]) * common[rows[member]]
-        table[rows[member], column] = costs[member] - fitted_levels(own, segment(own).cuts)
+        table[rows[member], column] = costs[member] - _own_levels(own, costs[member])
 
     whole = _medians(table)
     steps = find_steps(whole).steps
@@ -54,7 +55,7 @@ def shared_noise(suite: Sequence[Series]) -> list[Shared]:
     for member, index in enumerate(members):
         noise = noises[member % len(noises)][rows[member]]
         follows = response(costs[member], noise)
-        places = {int(rows[member].searchsorted(step.at)): follows * step.error for step in steps}
+        places = {int(rows[member].searchsorted(step.at)): replace(step, error=follows * step.error) for step in steps}
         result[index] = Shared(suite[index].load * follows * noise, places)
     return result
 
@@ -66,9 +67,16 @@ def common_parts(table: Floats) -> list[Floats]:
     return [_medians(np.delete(table, column, axis=1)) for column in range(table.shape[1])]
 
 
+def _own_levels(own: Floats, measured: Floats) -> Floats:
+    """The levels of `own`, but for the steps that it owes to the other benchmarks."""
+    cuts = segment(own).cuts
+    seen, shown = (np.diff(fitted_levels(values, cuts)[[0, *cuts]]) for values in (own, measured))
+    return fitted_levels(own, [cut for cut, real in zip(cuts, seen * shown >= seen**2 / 2, strict=True) if real])
+
+
 def _medians(table: Floats) -> Floats:
     """Zero for a run of too few benchmarks to tell their own noise from the machine's."""
-    enough = np.isfinite(table).sum(axis=1) >= min(table.shape[1], _FEWEST_BENCHMARKS)
+    enough = np.isfinite(table).sum(axis=1) >= min(table.shape[1], _QUORUM)
     return np.where(enough, robust.row_medians(table), 0.0)
 
 

@@ -16,11 +16,13 @@ from ciview.analysis.benchmarks.robust import Floats
 FEWEST_RUNS = 2 * SHORTEST
 _CONFIRMING = 12  # Runs on each side.
 _SLACK = 8  # How far a cut may move when it is placed.
-_PLAUSIBLE = 2.0  # A place is as good as the best when its absolute error is within this many scales.
+_LAPLACE = 0.8  # The mean absolute deviation, in scales.
 _FRESH_RUNS = range(3, _CONFIRMING)
 _FRESH_BASELINE = 30
-_FRESH = 4.5  # Standard errors.
-_DRIFT_MARGIN = 0.0
+_FRESH = 4.8  # Standard errors.
+# By how many noise variances a step must fit better than a line. A slope is cut into a staircase, so more for a stair.
+_ABRUPT = 2.5
+_ABRUPT_STAIR = 10.0
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,12 @@ def find_steps(values: Floats, expected: Collection[int] = ()) -> Steps:
         left, right = cut - start, end - cut
         is_fresh = bool(fresh) and end == len(values)
         error = (max(found.noise, found.scale) if is_fresh else found.noise) * math.sqrt(1 / left + 1 / right)
-        gradual = not is_fresh and _is_gradual(found.clipped[start:end], left, found.noise)
-        confirmed = min(left, right) >= confirming and not is_fresh and not gradual
+        margin = (_ABRUPT_STAIR if _is_stair(levels, index) else _ABRUPT) * found.noise**2
+        gradual = not is_fresh and _lead_over_line(found.clipped[start:end], left) < margin
+        # An exact series has no excursions by chance, so the length of its levels is beside the point.
+        confirmed = (
+            (min(left, right) if found.scale else len(values) - cut) >= confirming and not is_fresh and not gradual
+        )
         before, after = levels[index : index + 2]
         steps.append(Step(cut, earliest, latest, before, after, error, left, right, confirmed, gradual))
     return Steps(steps, found.scale, found.noise)
@@ -85,13 +91,16 @@ def fitted_levels(values: Floats, cuts: list[int]) -> Floats:
 
 
 def _place(values: Floats, start: int, cut: int, end: int, *, scale: float) -> tuple[int, int, int]:
-    """The nearby cut with the least absolute error, and the first and last that are about as good."""
+    """The likeliest place for a nearby cut, and the first and last that are plausible."""
     before, after = robust.median(values[start:cut]), robust.median(values[cut:end])
     first, last = max(min(start + 3, cut), cut - _SLACK), min(max(end - 3, cut), cut + _SLACK)
     near = values[first:last]
     costs = np.concatenate(([0.0], (np.abs(near - before) - np.abs(near - after)).cumsum()))
-    plausible = np.flatnonzero(costs <= costs.min() + min(_PLAUSIBLE * scale, 2 * abs(after - before)))
-    return first + int(costs.argmin()), first + int(plausible[0]), first + int(plausible[-1])
+    # Taking the noise for Laplace's gives each place a probability.
+    weights = np.exp((costs.min() - costs) / (_LAPLACE * scale + 1e-6 * abs(after - before) + 1e-100)).cumsum()
+    earliest, latest = (first + weights.searchsorted(weights[-1] * np.array([0.05, 0.95]))).tolist()
+    best = first + int(costs.argmin())
+    return best, min(earliest, best), max(latest, best)
 
 
 def _fresh_cut(values: Floats, start: int, found: Segmentation) -> int | None:
@@ -115,10 +124,16 @@ def _fresh_cut(values: Floats, start: int, found: Segmentation) -> int | None:
     return cut
 
 
-def _is_gradual(values: Floats, cut: int, noise: float) -> bool:
-    """Whether a straight line explains more of the values than a step at `cut` does."""
+def _is_stair(levels: list[float], index: int) -> bool:
+    """Whether the step after this level has a neighbour that goes the same way."""
+    rises = [after > before for before, after in pairwise(levels[max(index - 1, 0) : index + 3])]
+    return any(one == other for one, other in pairwise(rises))
+
+
+def _lead_over_line(values: Floats, cut: int) -> float:
+    """How much more of the sum of squares a step at `cut` explains than a straight line does."""
     size = len(values)
     centred, time = values - values.mean(), np.arange(size) - (size - 1) / 2
     by_line = (centred @ time) ** 2 / (time @ time)
     by_step = centred[:cut].sum() ** 2 * size / (cut * (size - cut))
-    return bool(by_line > by_step - _DRIFT_MARGIN * noise**2)
+    return float(by_step - by_line)

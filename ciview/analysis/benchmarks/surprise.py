@@ -11,16 +11,15 @@ import polars as pl
 from ciview.analysis.benchmarks import robust
 from ciview.analysis.benchmarks.robust import Floats
 from ciview.analysis.benchmarks.series import Series, to_series
-from ciview.analysis.benchmarks.shared import common_parts, response
+from ciview.analysis.benchmarks.shared import FEWEST_BENCHMARKS, common_parts, response
 from ciview.analysis.benchmarks.steps import FEWEST_RUNS as FEWEST_FOR_STEPS
 from ciview.analysis.benchmarks.steps import find_steps, fitted_levels
 
 HISTORY = 40
 FEWEST_RUNS = 8
 _SMALLEST_CHANGE = 0.02
-_YARDSTICKS = 1.9
-_OWN_YARDSTICKS = 1.8
-_FEWEST_BENCHMARKS = 3
+_YARDSTICKS = 1.65
+_OWN_YARDSTICKS = 1.6
 _CLEAR = 4.0  # Scales. A smaller step stays part of the noise.
 
 
@@ -97,7 +96,7 @@ def _own_parts(suite: list[Series], deviations: list[Floats]) -> list[Floats | N
     """Each series' deviations without what its runs share; None where that cannot be told."""
     parts: list[Floats | None] = [None] * len(suite)
     members = [index for index, series in enumerate(suite) if series.load]
-    if len(members) < _FEWEST_BENCHMARKS:
+    if len(members) < FEWEST_BENCHMARKS:
         return parts
     positions = np.unique(np.concatenate([suite[index].positions for index in members]))
     rows = [positions.searchsorted(suite[index].positions) for index in members]
