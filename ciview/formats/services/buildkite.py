@@ -78,6 +78,8 @@ def executions(payloads: Iterable[Json], build: Origin) -> list[Execution]:
     names = _names([scripts[id] for id, chain in chains.items() if len(chain) == 1])
     found = []
     for id, payload in scripts.items():
+        if payload.get("state") == "blocked":  # Behind a button that nobody has pressed.
+            continue
         name, twin = names[chains[id][-1]]
         attempt = max(len(chains[id]), (payload.get("retries_count") or 0) + 1)
         origin = replace(build, job=name, twin=twin if twin > 1 else None, job_attempt=attempt if attempt > 1 else None)

@@ -1,0 +1,1 @@
+"""CI services, as a stream of documents."""
