@@ -32,23 +32,35 @@ _TOKEN_HINTS = (
     *("pypi-", "hvs.", "eyj"),
 )
 _SECRET_WORD = r"(?:password|passwd|passphrase|secret|token|(?:api|access|account|private|secret)[_-]?key)"
-_SECRET_HINTS = ("passw", "passphrase", "secret", "token", "key")
+_SECRET_HINTS = (
+    "passw",
+    "passphrase",
+    "secret",
+    "token",
+    "_key",
+    "-key",
+    "apikey",
+    "accesskey",
+    "accountkey",
+    "privatekey",
+)
 # What follows `password=` in source code and in error messages: None, self.password, os.environ[…], $VARIABLE.
 _NOT_CODE = r"(?![$<{(\[*%]|(?:none|null|nil|true|false|undefined|self|this)\b|[a-z_.]{1,80}[(\[])"
 _BARE_VALUE = r"""[^\s"'&,;)\\]"""
 
-# Each pattern is tried only if the lower-cased text holds one of its hints. Group 1 is kept and the rest is masked.
+_PRIVATE_KEY = re.compile(
+    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)"
+    r"(?:(?:(?!-----(?:BEGIN|END))[\s\S])++(?=-----END)|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{16,})+)"
+)
+_REPLACEMENT = rf"\g<1>{MASK}"
+
+# Each pattern is tried only on the lines that hold one of its hints. Group 1 is kept and the rest is masked.
 _RULES = tuple(
     (hints, re.compile(pattern))
     for hints, pattern in (
-        (
-            ("private key",),
-            r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)"
-            r"(?:(?:(?!-----(?:BEGIN|END))[\s\S])++(?=-----END)|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{16,})+)",
-        ),
         (_TOKEN_HINTS, rf"(?<![A-Za-z0-9-])(?<!\w_)()(?:{'|'.join(_TOKENS)})"),
-        (("://",), r"(://[^\s/:@?#\"']*+:)[^\s/@\"']++(?=@)"),
-        (("://",), r"(://)[\w-]{20,}+(?=@)"),
+        (("@",), r"(://[^\s/:@?#\"']*+:)[^\s/@\"']++(?=@)"),
+        (("@",), r"(://)[\w-]{20,}+(?=@)"),
         (("hooks.slack.com",), r"(hooks\.slack\.com/services/)[\w/]+"),
         (
             ("sig=", "signature=", "credential=", "token=", "key=", "jwt="),
@@ -83,8 +95,30 @@ _RULES = tuple(
 
 def redact(text: str) -> str:
     """The text with `***` in place of each secret."""
-    lowered = text.lower()
+    if "PRIVATE KEY" in text:
+        text = _PRIVATE_KEY.sub(_REPLACEMENT, text)
+    lowered = _lowered(text)
     for hints, pattern in _RULES:
-        if any(hint in lowered for hint in hints):
-            text = pattern.sub(rf"\g<1>{MASK}", text)
+        if present := [hint for hint in hints if hint in lowered]:
+            pieces, done = list[str](), 0
+            for start, end in _lines_with(present, lowered):
+                pieces += text[done:start], pattern.sub(_REPLACEMENT, text[start:end])
+                done = end
+            if (masked := "".join(pieces) + text[done:]) != text:
+                text, lowered = masked, _lowered(masked)
     return text
+
+
+def _lowered(text: str) -> str:
+    """Each character keeps its position, which `str.lower` does not promise beyond ASCII."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+
+
+def _lines_with(hints: list[str], text: str) -> list[tuple[int, int]]:
+    spans = set()
+    for hint in hints:
+        end = 0
+        while (found := text.find(hint, end)) >= 0:
+            end = text.find("\n", found) + 1 or len(text)
+            spans.add((text.rfind("\n", 0, found) + 1, end))
+    return sorted(spans)

@@ -62,3 +62,8 @@ def test_ordinary_text_is_kept(text):
 @pytest.mark.parametrize("unit", ["eyJ", "eyJ-", "://", "://a:", "token", "--token", f"-----BEGIN {KEY}", "?key"])
 def test_long_near_misses_are_kept(unit):
     assert redact(unit * 30_000) == unit * 30_000
+
+
+def test_only_the_lines_with_secrets_change():
+    log = "İ ✓ start\nPASSWORD=swordfish\nno token here\nAccountKey=swordfish"
+    assert redact(log) == "İ ✓ start\nPASSWORD=***\nno token here\nAccountKey=***"
