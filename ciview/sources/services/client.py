@@ -124,7 +124,7 @@ class Client:
                 wait_s = min(60 * 2**refusals, 900) if limited.wait_s is None else limited.wait_s
                 self._resume_at = max(self._resume_at, time.monotonic() + wait_s)
                 refusals += 1
-            except (_Again, httpx.RequestError) as error:
+            except (_Again, httpx.RequestError, httpx.InvalidURL) as error:
                 if (pause := next(pauses, None)) is None:
                     cause = self._harmless(str(error) or type(error).__name__)
                     advice = "" if isinstance(error, _Again) else "; check the network and --api-url"

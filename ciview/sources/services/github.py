@@ -78,7 +78,7 @@ class GitHub(Service):
             else each
             for each in executions
         ]
-        uploads = {each["id"]: each for each in self._uploads(id)} if executions else {}
+        uploads = {each["id"]: each for each in self._uploads(listed)} if executions else {}
         return Fetched(
             [_with_time_outs(run, executions) for run in runs],
             executions,
@@ -149,10 +149,10 @@ class GitHub(Service):
         name: str = workflow["name"]
         return name if self._namesakes[name] == 1 else f"{name} ({_file(workflow)})"
 
-    def _uploads(self, run: int) -> Iterable[Json]:
-        if self._artifacts is not None:
-            return self._artifacts.get(run, ())
-        return self.client.items(f"/actions/runs/{run}/artifacts", "artifacts")
+    def _uploads(self, listed: Listed) -> Iterable[Json]:
+        if self._artifacts is not None and listed.version:  # An unfinished run may have uploaded more since.
+            return self._artifacts.get(listed.payload["id"], ())
+        return self.client.items(f"/actions/runs/{listed.payload['id']}/artifacts", "artifacts")
 
     def _annotated(self, execution: Execution) -> Execution:
         job = execution.job

@@ -80,7 +80,7 @@ def _fetched(
                     yield []
                 try:
                     found, failures = ahead.popleft().result(), 0
-                except (ServiceError, *_ODD_REPLY) as error:
+                except (ServiceError, OSError, *_ODD_REPLY) as error:
                     found, failures = [], failures + 1
                     _note_failure(service.session, each, error, give_up=failures == _FAILURES_IN_A_ROW)
                 yield _unheld(service.session, found)
@@ -91,7 +91,7 @@ def _fetched(
 
 def _note_failure(session: Session, listed: Listed, error: Exception, *, give_up: bool) -> None:
     status = error.status if isinstance(error, ServiceError) else None
-    cause = str(error) if isinstance(error, ServiceError) else _odd(error)
+    cause = str(error) if isinstance(error, ServiceError | OSError) else _odd(error)
     if status in (404, 410):
         session.notes.warn(f"run {listed.run.origin.run} was deleted while it was being fetched")
     elif give_up or status in (401, 429):

@@ -61,8 +61,8 @@ class _Details:
 
     def __init__(self, service: Service, fetched: Fetched) -> None:
         self._service, self._session, self._fetched = service, service.session, fetched
-        self._reported: set[str] = set()  # The jobs whose tests are known, or may yet be, from a report.
-        self._undecided: set[str] = set()
+        self._reported: set[str] = set()  # The jobs whose tests are known from a report.
+        self._undecided: set[str] = set()  # Those whose report may come with a later pull.
         self.documents: list[Document] = []
         self.missing: dict[str, list[str]] = defaultdict(list)
         self.complete = True
@@ -72,8 +72,10 @@ class _Details:
         key = f"artifact {artifact.id}"
         if session.holds(f"{key} tests"):
             self._reported |= makers
-        elif session.holds(key) or any(maker.job.status == "pending" for maker in artifact.makers):
+        elif session.holds(key):
             return
+        elif any(maker.job.status == "pending" for maker in artifact.makers):
+            self._undecided |= makers
         elif not is_wanted(artifact, session.source):
             session.notes.count("unwanted artifacts")
         elif artifact.expired:
