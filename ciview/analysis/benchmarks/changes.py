@@ -9,9 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.benchmarks import robust
 from ciview.analysis.benchmarks.fitting import Fit, SeriesFit, fit
-from ciview.analysis.benchmarks.robust import Floats
 from ciview.analysis.benchmarks.steps import Step
 from ciview.formats.benchmarks.units import scale_of
 
@@ -30,7 +28,6 @@ _FOUND = pl.Schema(
         "runs_after": pl.Int64,
         "confirmed": pl.Boolean,
         "cause": pl.String,
-        "blurred": pl.Boolean,
     }
 )
 _COLUMNS = (
@@ -59,14 +56,7 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
             {True: "improvement", False: "regression"}, default=None, return_dtype=pl.String
         ),
     )
-    # A pool of runners that gets more of its fast or slow machines looks just like this.
-    pool = (
-        pl.col("whole_suite") & (pl.col("blurred").mean().over("suite", "event") > 0.5) & (pl.col("cause") == "commit")
-    )
-    changes = _mark_whole_suite(changes, points).with_columns(
-        cause=pl.when(pool).then(pl.lit("unknown")).otherwise("cause")
-    )
-    return _by_importance(changes).select(_COLUMNS)
+    return _by_importance(_mark_whole_suite(changes, points)).select(_COLUMNS)
 
 
 def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]:
@@ -94,7 +84,6 @@ def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]
             "runs_after": step.runs_after,
             "confirmed": step.confirmed,
             "cause": _cause(step, points, after / before if before else math.inf),
-            "blurred": _is_blurred(step, each.series.values),
         }
 
 
@@ -122,12 +111,6 @@ def _undoes(later: Step, step: Step) -> bool:
     return (later.after - step.before) / step.size <= _UNDONE
 
 
-def _is_blurred(step: Step, values: Floats) -> bool:
-    """Whether single runs on the two levels are hard to tell apart."""
-    sides = values[step.at - step.runs_before : step.at], values[step.at : step.at + step.runs_after]
-    return abs(step.size) < 2 * max(map(robust.scatter, sides))
-
-
 def _cause(step: Step, points: pl.DataFrame, ratio: float) -> str:
     if step.gradual:
         return "drift"
@@ -141,7 +124,7 @@ def _cause(step: Step, points: pl.DataFrame, ratio: float) -> str:
         # Tools disagree on whether a kilobyte is 1,000 bytes or 1,024.
         if relabelled or (old.dimension == "B" and abs(ratio - 1) < 0.05):
             return "unit"
-    return "commit"
+    return "unknown" if step.blurred else "commit"
 
 
 def _switch(labels: pl.Series, step: Step) -> tuple[str | None, str | None] | None:

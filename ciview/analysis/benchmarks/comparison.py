@@ -47,12 +47,12 @@ def compare(
     A suite that was not measured at `base` is taken from its last trunk commit before: before `base_position` if that
     is given or shows in the values, otherwise before the head. `threshold` swaps the noise model for a cut in percent.
     """
-    if values.is_empty():
-        return pl.DataFrame(schema=_SCHEMA)
     at_base, at_head = (pl.col("commit").eq_missing(commit) for commit in (base, head))
+    if values.is_empty() or values.filter(at_base | at_head).is_empty():
+        return pl.DataFrame(schema=_SCHEMA)
     base_at, head_at = (values.filter(at)["position"].max() for at in (at_base, at_head))
     limit = base_position if base_at is None else base_at
-    earlier = pl.col("position") <= limit if limit is not None else pl.col("position").lt(head_at).fill_null(True)
+    earlier = pl.col("position") < head_at if limit is None else pl.col("position") <= limit
     points = to_points(values.filter(at_base | at_head | (pl.col("trunk") & earlier)))
     rows = [
         _row(pair, base, threshold)
@@ -143,11 +143,11 @@ def _judge(pair: _Pair, threshold: float | None) -> tuple[str, str]:
         return "noise", f"Within the fixed {threshold:g}%."
     for label in ("definition", "machine"):
         if base[label] and head[label] and base[label] != head[label]:
+            note = f"The {label} changed" + (f" from {base[label]} to {head[label]}" if label == "machine" else "")
             if not pair.surprise:
-                detail = f": {base[label]}, then {head[label]}" if label == "machine" else ""
-                return "unknown", f"The {label} changed{detail}."
-            # Trunk's runs of the head's kind are the better base.
-            base = base | {"value": pair.surprise.usual, "trunk": True}
+                return "unknown", f"{note}."
+            verdict, reason = _by_history(base | {"value": pair.surprise.usual, "trunk": True}, head, pair.surprise)
+            return verdict, f"{note}, so only trunk's runs like the head's count. {reason}"
     if pair.surprise:
         return _by_history(base, head, pair.surprise)
     return _without_history(base, head, pair.history_runs)

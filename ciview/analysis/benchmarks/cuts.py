@@ -34,6 +34,7 @@ class Segmentation:
     clipped: Floats  # The values with their outliers pulled in.
     scale: float  # The noise of one run.
     noise: float  # The mean of n runs errs by noise / √n, correlation allowed for.
+    exact: bool  # Most values repeat their neighbours', as sizes and counts do.
 
 
 def segment(values: Floats, expected: Collection[int] = ()) -> Segmentation:
@@ -55,24 +56,32 @@ def segment(values: Floats, expected: Collection[int] = ()) -> Segmentation:
         noise = wider
     # Noise differs between periods, so each cut must also stand out from the runs on its own two sides.
     cuts = _prune(sums, cuts, lambda start, end: max(noise, _LOCAL * robust.scatter(values[start:end])), expected)
-    return Segmentation(cuts, clipped, scale, noise)
+    return Segmentation(cuts, clipped, scale, noise, exact=robust.scale(deviations) == 0)
 
 
 def _trend(values: Floats) -> tuple[Floats, float]:
     """The running median, and the scale of the values around it."""
     trend = robust.running_median(values, min(_REACH, max(len(values) // 4, SHORTEST - 1)))
-    scale = robust.scale(values - trend)
-    # A short stay on a level far from the others is no outlier. At the very end, it is too young to tell.
     brief = robust.running_median(values, SHORTEST - 1)
+    scale = max(robust.scale(values - trend), _flicker(values - brief))
+    # A short stay on a level far from the others is no outlier. At the very end, it is too young to tell.
     far = np.abs(brief - trend) > _FAR * scale
     far[-SHORTEST:] &= far[-SHORTEST - 1]
     return np.where(far, brief, trend), scale
 
 
+def _flicker(deviations: Floats) -> float:
+    """The scale of coarsely rounded values, most of which do not deviate at all. Zero for any others."""
+    flickers = np.abs(deviations[deviations != 0])
+    share = len(flickers) / len(deviations)
+    return robust.median(flickers) * math.sqrt(share) if 0.02 <= share < 0.5 else 0.0
+
+
 def _residuals(sums: Floats, cuts: list[int]) -> Floats:
     bounds = np.array([0, *cuts, len(sums) - 1])
     lengths = bounds[1:] - bounds[:-1]
-    return sums[1:] - sums[:-1] - np.repeat((sums[bounds[1:]] - sums[bounds[:-1]]) / lengths, lengths)
+    means: Floats = np.repeat((sums[bounds[1:]] - sums[bounds[:-1]]) / lengths, lengths)
+    return sums[1:] - sums[:-1] - means
 
 
 def _everywhere(noise: float) -> _Noise:

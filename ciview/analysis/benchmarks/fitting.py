@@ -17,6 +17,7 @@ from ciview.analysis.benchmarks.shared import Shared, shared_noise
 from ciview.analysis.benchmarks.steps import FEWEST_RUNS, Step, find_steps, fitted_levels
 
 SMALLEST_STEP = 0.01
+_OWN = 3.0  # A step this many times the suite's is the benchmark's own.
 _FELLOWS = 2  # The steps at one commit that draw a doubtful one to it.
 
 
@@ -67,10 +68,11 @@ def _with_suite(step: Step, shared: Shared) -> Step:
     """Removing shared noise sharpens the suite's own steps. They are no surer, and no more abrupt, than they were."""
     for at, common in shared.steps.items():
         if abs(at - step.at) < SHORTEST:
-            # A step far larger than the suite's is the benchmark's own.
-            gradual = step.gradual or (common.gradual and abs(step.size) < 3 * abs(common.size))
-            error = math.hypot(step.error, common.error)
-            return replace(step, error=error, gradual=gradual, confirmed=step.confirmed and not gradual)
+            step = replace(step, error=math.hypot(step.error, common.error))
+            if abs(step.size) > _OWN * abs(common.size):
+                return step
+            gradual = step.gradual or common.gradual
+            return replace(step, gradual=gradual, blurred=common.blurred, confirmed=step.confirmed and not gradual)
     return step
 
 
@@ -78,8 +80,7 @@ def _matters(step: Step, series: Series) -> bool:
     """Whether it is large enough, and shows in the values as measured: removing shared noise can also make a step."""
     if abs(step.size) < (math.log1p(SMALLEST_STEP) if series.logarithmic else SMALLEST_STEP * abs(step.before)):
         return False
-    before = robust.trimmed_mean(series.values[step.at - step.runs_before : step.at])
-    after = robust.trimmed_mean(series.values[step.at : step.at + step.runs_after])
+    before, after = map(robust.trimmed_mean, step.sides(series.values))
     return step.size != 0 and (after - before) / step.size >= 0.5
 
 

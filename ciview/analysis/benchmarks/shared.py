@@ -14,9 +14,10 @@ from ciview.analysis.benchmarks.series import Series
 from ciview.analysis.benchmarks.steps import FEWEST_RUNS, Step, find_steps, fitted_levels
 
 FEWEST_BENCHMARKS = 2
-_QUORUM = 3
+_QUORUM = 3  # Benchmarks in a run.
 _SMALL_SUITE = 8  # Up to here a benchmark would noticeably cancel its own noise.
 _STEEPEST = 2.0
+_DISTINCT = 2.0  # Scales between two levels for single runs on them to be told apart.
 _PANEL = 400  # More benchmarks than this tell no more about a run.
 
 
@@ -48,7 +49,10 @@ def shared_noise(suite: Sequence[Series]) -> list[Shared]:
         table[rows[member], column] = costs[member] - _own_levels(own, costs[member])
 
     whole = _medians(table)
-    steps = find_steps(whole).steps
+    steps = [
+        replace(step, blurred=abs(step.size) < _DISTINCT * max(map(robust.scatter, step.sides(whole))))
+        for step in find_steps(whole).steps
+    ]
     cuts = [step.at for step in steps]
     commons = common_parts(table) if len(members) <= _SMALL_SUITE else [whole]
     noises = [common - fitted_levels(common, cuts) for common in commons]

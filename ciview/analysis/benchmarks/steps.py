@@ -36,11 +36,15 @@ class Step:
     runs_before: int
     runs_after: int
     confirmed: bool
-    gradual: bool = False  # A slope fits better than a step.
+    gradual: bool = False  # A slope fits about as well as a step.
+    blurred: bool = False  # It is the suite's, and a new mix of fast and slow runners would look the same.
 
     @property
     def size(self) -> float:
         return self.after - self.before
+
+    def sides(self, values: Floats) -> tuple[Floats, Floats]:
+        return values[self.at - self.runs_before : self.at], values[self.at : self.at + self.runs_after]
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ def find_steps(values: Floats, expected: Collection[int] = ()) -> Steps:
         gradual = not is_fresh and _lead_over_line(found.clipped[start:end], left) < margin
         # An exact series has no excursions by chance, so the length of its levels is beside the point.
         confirmed = (
-            (min(left, right) if found.scale else len(values) - cut) >= confirming and not is_fresh and not gradual
+            (len(values) - cut if found.exact else min(left, right)) >= confirming and not is_fresh and not gradual
         )
         before, after = levels[index : index + 2]
         steps.append(Step(cut, earliest, latest, before, after, error, left, right, confirmed, gradual))

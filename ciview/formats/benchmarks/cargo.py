@@ -15,7 +15,7 @@ from ciview.text import decode, plain
 _LIBTEST = re.compile(r"^test (.+?) +\.\.\. bench: +(\d[\d,.]*) (\S+) \(\+/- (\d[\d,.]*)\)", re.MULTILINE)
 # A long name has a line to itself. The three times are an estimate between the ends of its confidence interval.
 _CRITERION = re.compile(
-    r"^(?P<name>\S.*?)\n? +time: +\[(?P<times>(?:\d[\d.]* [pnuµμm]?s ?){3})\]",
+    r"^(?P<name>\S(?:.*\S)?)\n? +time: +\[(?P<times>(?:\d[\d.]* [pnuµμm]?s ?){3})\]",
     re.MULTILINE,
 )
 _SAMPLES = re.compile(r"^Benchmarking (.+): Collecting (\d+) samples", re.MULTILINE)
