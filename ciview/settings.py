@@ -9,7 +9,7 @@ import tomllib
 import types
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from ciview.errors import UsageError
 from ciview.text import decode
@@ -43,10 +43,29 @@ class JobRule:
 
 
 @dataclass(frozen=True)
+class ClusterRule:
+    """What the user knows of the clusters with these `ids`, or whose root cause `match` finds. A name merges them."""
+
+    ids: tuple[str, ...] = ()
+    match: re.Pattern[str] | None = None
+    name: str | None = None
+    cause: Literal["infrastructure", "breakage", "flake", "change"] | None = None
+    ticket: str | None = None
+
+
+@dataclass(frozen=True)
 class Settings:
+    title: str | None = None
+    simulated: bool = False
     trunk: str | None = None
     sources: tuple[Source, ...] = ()
     jobs: tuple[JobRule, ...] = ()
+    clusters: tuple[ClusterRule, ...] = ()
+    infrastructure: tuple[re.Pattern[str], ...] = ()
+    log_rules: tuple[re.Pattern[str], ...] = ()
+    codeowners: str | None = None
+    owners: dict[str, str] = field(default_factory=dict)
+    prices: dict[str, float] = field(default_factory=dict)
     path: Path | None = field(default=None, metadata={"in_file": False})
 
 
@@ -91,6 +110,10 @@ def _convert(hint: Any, value: Any, key: str) -> Any:
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (types.UnionType, Union):
         return _convert(parts[0], value, key)
+    if kind is Literal:
+        if value in parts:
+            return value
+        raise UsageError(f"{key} must be one of {', '.join(parts)}, not {value!r}")
     if kind is tuple:
         items = value if isinstance(value, list) else [value]
         return tuple(_convert(parts[0], item, f"{key}[{n}]") for n, item in enumerate(items, 1))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 
 from ciview.errors import FormatError, UsageError
-from ciview.formats import benchmarks, reports, tables
+from ciview.formats import benchmarks, logs, reports, services, tables
 from ciview.records import Batch, Format
 from ciview.text import decode
 
 # The first that matches reads the file, so the least particular come last.
-FORMATS = (*reports.FORMATS, *benchmarks.FORMATS, tables.FORMAT)
+FORMATS = (*reports.FORMATS, *services.FORMATS, *logs.FORMATS, *benchmarks.FORMATS, tables.FORMAT)
 
 _HEAD_BYTES = 65_536
 
@@ -38,3 +39,12 @@ def read(format: Format, path: Path) -> Iterator[Batch]:
         raise FormatError(error.strerror or str(error)) from error
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise FormatError(f"it is not valid {format.name}: {type(error).__name__}: {error}") from error
+
+
+def read_whole(format_name: str, path: Path) -> list[Batch]:
+    """`read`, for a worker process."""
+    gc.disable()  # A parse tree has no cycles, and looking for them takes a third of the time.
+    try:
+        return list(read(named(format_name), path))
+    finally:
+        gc.enable()

@@ -150,7 +150,11 @@ def _unzip(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
 def _untar(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
     with tarfile.open(file.path) as archive:
         for entry in archive:
-            if entry.isfile() and (member := _member(file, entry.name, folder)) and (data := archive.extractfile(entry)):
+            if (
+                entry.isfile()
+                and (member := _member(file, entry.name, folder))
+                and (data := archive.extractfile(entry))
+            ):
                 allowance.copy(data, member.path)
                 yield member
 

@@ -1,0 +1,1 @@
+"""The DuckDB file: its schema, batched writes and short-lived connections."""

@@ -123,7 +123,9 @@ def _attempts(name: str, case: Element) -> list[Result]:
         if skipped is not None or case.get("status") in _NOT_RUN:
             attempts.append(Result(name, "skipped", 1, seconds, None if skipped is None else _message(skipped)))
         else:
-            attempts.append(Result(name, "failed" if case.get("status") in ("fail", "failed") else "passed", 1, seconds))
+            attempts.append(
+                Result(name, "failed" if case.get("status") in ("fail", "failed") else "passed", 1, seconds)
+            )
     if attempts[-1].status == "failed" and not attempts[-1].message:  # CTest and Bazel say it all in the output.
         output = "\n".join(filter(None, (case.findtext("system-out"), case.findtext("system-err"))))
         attempts[-1] = attempts[-1]._replace(message=output.strip() or None)

@@ -1,0 +1,73 @@
+"""Runs for inputs that name none: those of one commit, or else one folder, are one run until they repeat a series."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ciview.store.database import Connection
+
+# A unit is what cannot be split between runs: a report, or a table's rows of one job at one time.
+# Test 0 stands for the job itself, where a claim gives its status.
+_UNITS = """
+    with loose as (from claims where run is null and suite is null),
+    gathered as (from loose where gathered_by in (select gathered_by from loose where fact_id in (from touched))),
+    tests as (
+        select fact_id, list(test_id) as tests from store.results
+        where fact_id in (select fact_id from gathered) group by fact_id
+    ), units as (
+        select *, if(keyed and (commit is not null or time is not null), null,
+                     (select min(key) from store.document_facts join store.documents using (document_id)
+                      where fact_id = gathered.fact_id)) as document
+        from gathered
+    )
+    select gathered_by, bool_or(commit is not null) as by_commit, epoch(time) as time,
+           json_array(job, config, run_attempt, job_attempt)::text as job, min(digest) as digest,
+           list(fact_id) as facts,
+           if(bool_or(from_log), [], flatten(list(coalesce(tests, [])))) || if(count(status) > 0, [0], []) as tests
+    from units left join tests using (fact_id)
+    group by gathered_by, units.time, units.job, config, run_attempt, job_attempt, document
+    order by gathered_by, time nulls first, digest"""
+
+
+@dataclass
+class _Gathering:
+    """The runs of one commit or folder."""
+
+    names: list[str] = field(default_factory=list)
+    latest: list[float] = field(default_factory=list)
+    last_run_of_test: dict[str, NDArray[np.int32]] = field(default_factory=dict)
+
+    def place(self, job: str, tests: NDArray[np.int32], time: float) -> int:
+        """Among the runs after the last with any of these tests, the nearest in time; else a new one."""
+        held = self.last_run_of_test.get(job, np.empty(0, np.int32))
+        if len(held) <= (needed := int(tests.max(initial=0))):
+            held = self.last_run_of_test[job] = np.pad(held, (0, needed + 1 - len(held)), constant_values=-1)
+        free = range(int(held[tests].max(initial=-1)) + 1, len(self.latest))
+        run = min(free, key=lambda run: time - self.latest[run], default=len(self.latest))
+        self.latest[run : run + 1] = [time]
+        held[tests] = run
+        return run
+
+
+def assume_runs(connection: Connection) -> tuple[pl.DataFrame, int]:
+    """The run of each fact gathered with a `touched` one, and how many runs exist only because of repeats."""
+    units = connection.sql(_UNITS).pl()
+    runs: dict[int, str] = {}
+    repeats = 0
+    for (gathered_by, by_commit), members in units.group_by("gathered_by", "by_commit"):
+        gathering = _Gathering()
+        for (job, time, digest, facts), tests in zip(
+            members.select("job", "time", "digest", "facts").iter_rows(), members["tests"], strict=True
+        ):
+            run = gathering.place(job, tests.to_numpy(), time or 0)
+            if run == len(gathering.names):
+                by_folder = f"{gathered_by.rpartition('/')[2] or 'run'}#{digest % 2**32:08x}"
+                gathering.names.append((f"{gathered_by}#{run + 1}" if run else gathered_by) if by_commit else by_folder)
+            runs.update(dict.fromkeys(facts, gathering.names[run]))
+        repeats += len(gathering.names) - 1
+    schema = {"fact_id": pl.Int32, "run": pl.String}
+    return pl.DataFrame({"fact_id": list(runs), "run": list(runs.values())}, schema), repeats

@@ -1,0 +1,162 @@
+"""Connections. Each lives for one query or one batch, because any open one locks other processes' writers out."""
+
+from __future__ import annotations
+
+import os
+import random
+import re
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+from ciview.errors import CiviewError, UsageError
+
+Connection = duckdb.DuckDBPyConnection
+
+MIGRATIONS = tuple(sorted(Path(__file__).with_name("migrations").glob("*.sql")))
+LOCK_PATIENCE_S = 300.0
+DEFAULT_PROJECT = "default"
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+# DuckDB refuses a reader and a writer in one process, and closing either would drop the other's file lock.
+_IN_USE = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Store:
+    """One project in one database file."""
+
+    path: Path
+    project: str
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Connection]:
+    """A read-only connection. A file of an older version is read through an upgraded copy, and stays as it is."""
+    with _IN_USE, _explained(path):
+        with _connect(path, read_only=True) as connection:
+            if _version(connection, path) == len(MIGRATIONS):
+                yield connection
+                return
+            copy = _copy_of(path, path.stat().st_mtime_ns)
+        with writing(Path(copy.name, path.name)) as connection:
+            yield connection
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Connection]:
+    """One transaction. The file is created or upgraded first."""
+    with _IN_USE, _explained(path):
+        if not path.exists():
+            _create(path)
+        with _connect(path, read_only=False) as connection:
+            version = _version(connection, path)
+            connection.execute("set memory_limit = '2GB'; begin")
+            _migrate(connection, version)
+            yield connection
+            connection.execute("update store.meta set revision = uuid(); commit")
+
+
+def revision(path: Path) -> str:
+    """A token that every write changes."""
+    with reading(path) as connection:
+        return str(connection.execute("select revision from store.meta").fetchall()[0][0])
+
+
+def projects(path: Path) -> list[str]:
+    with reading(path) as connection:
+        return [row[0] for row in connection.execute("select distinct project from store.loads order by 1").fetchall()]
+
+
+def choose_project(path: Path, named: str | None, *, may_be_new: bool = False) -> Store:
+    """The named project, or the only one."""
+    held = [] if may_be_new and not path.exists() else projects(path)
+    if named is None and len(held) > 1:
+        raise UsageError(f"{path} holds several projects; choose one with --project: {', '.join(held)}")
+    if named is not None and named not in held and not may_be_new:
+        raise UsageError(f"{path} has no project {named!r}; it holds {', '.join(held) or 'none'}")
+    return Store(path, named or next(iter(held), DEFAULT_PROJECT))
+
+
+def _create(path: Path) -> None:
+    """Made aside and moved in, so that another process never meets a half-made file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ciview-") as folder:
+        fresh = Path(folder, "fresh.duckdb")
+        with closing(duckdb.connect(fresh, config=_CONFIG)) as connection:
+            _migrate(connection, 0)
+        try:
+            os.link(fresh, path)
+        except OSError:  # Another process was first, or the file system has no hard links.
+            if not path.exists():
+                fresh.rename(path)
+
+
+def _migrate(connection: Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.execute(script.read_text(encoding="utf-8"))
+        connection.execute("update store.meta set format_version = ?", [number])
+
+
+@lru_cache(maxsize=1)
+def _copy_of(path: Path, _modified: int) -> tempfile.TemporaryDirectory[str]:
+    folder = tempfile.TemporaryDirectory(prefix="ciview-")
+    for part in (path, path.with_name(f"{path.name}.wal")):
+        if part.exists():
+            shutil.copyfile(part, Path(folder.name, part.name))
+    return folder
+
+
+@contextmanager
+def _connect(path: Path, *, read_only: bool) -> Iterator[Connection]:
+    if not path.exists():
+        raise CiviewError(f"there is no database at {path}; `ciview load` or `ciview pull` makes one")
+    with path.open("rb") as file:
+        if file.read(12)[8:] != b"DUCK":
+            raise CiviewError(f"{path} is not a ciview database")
+    deadline = time.monotonic() + LOCK_PATIENCE_S
+    while True:
+        try:
+            connection = duckdb.connect(path, read_only=read_only, config=_CONFIG)
+            break
+        except duckdb.IOException as error:
+            if not re.search(r"\block\b|used by another process", str(error)):
+                raise
+            if time.monotonic() > deadline:
+                raise CiviewError(f"another program keeps {path} open; close it and try again. {error}") from None
+            time.sleep(random.uniform(0.02, 0.1))
+    with closing(connection):
+        connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+        yield connection
+
+
+def _version(connection: Connection, path: Path) -> int:
+    try:
+        version = int(connection.execute("select format_version from store.meta").fetchall()[0][0])
+    except (duckdb.CatalogException, duckdb.BinderException, IndexError):
+        raise CiviewError(f"{path} is a DuckDB file, but not a ciview database") from None
+    if version > len(MIGRATIONS):
+        raise CiviewError(
+            f"{path} was written by a newer ciview (format {version}; this one reads up to {len(MIGRATIONS)}). "
+            "Upgrade ciview to open it"
+        )
+    return version
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    faults = (duckdb.IOException, duckdb.FatalException, duckdb.SerializationException, duckdb.TransactionException)
+    try:
+        yield
+    except (*faults, duckdb.ConnectionException, duckdb.PermissionException) as error:
+        raise CiviewError(f"cannot use the database {path}: {str(error).splitlines()[0]}") from error
+    except OSError as error:
+        raise CiviewError(f"cannot use the database {path}: {error.strerror or error}") from error

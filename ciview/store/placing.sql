@@ -1,0 +1,81 @@
+-- Given `claims` (the project's), `touched` (fact ids) and `assumed` (runs for the facts that name none),
+-- rewrite store.placements and store.shadowed for every job that those facts belong to.
+
+create or replace temp table moved as
+with named as (
+    select claims.*, claims.run is null as run_is_assumed,
+           coalesce(claims.run, assumed.run, nullif(concat_ws('@', commit, strftime(time, '%Y-%m-%dT%H:%M:%SZ')), ''),
+                    printf('%x', abs(digest))) as placed_run
+    from claims left join assumed using (fact_id)
+    where assumed.run is not null or fact_id in (from touched)
+)
+select fact_id, placed_run as run, run_is_assumed,
+       left(md5(json_array(getvariable('project'), case
+           when suite is null then json_array(placed_run, run_attempt, coalesce(job, 'default'), job_attempt, twin, config)
+           when commit is not null and time is not null then json_array(suite, commit, epoch_us(time))
+           else json_array(suite, placed_run, run_attempt)
+       end)::text), 16) as job_id
+from named;
+
+-- All claims about those jobs. Where two hold one key, a report wins over a table, and a table over a log.
+create or replace temp table scope as
+select *, row_number() over (order by from_log nulls first, keyed, rows desc, digest) as rank
+from (
+    from moved
+    union all by name
+    select fact_id, run, run_is_assumed, job_id from store.placements anti join moved using (fact_id)
+    where job_id in (select job_id from moved)
+) join (select fact_id, keyed, from_log, rows, digest from claims) using (fact_id);
+
+-- Repeats within one document are all kept.
+create or replace temp table rivals as
+select loser.fact_id as loser, winner.fact_id as winner
+from scope loser join scope winner on winner.job_id = loser.job_id and winner.rank < loser.rank
+where (loser.keyed or loser.from_log) and winner.rows > 0 and not exists (
+    from store.document_facts a join store.document_facts b using (document_id)
+    where a.fact_id = loser.fact_id and b.fact_id = winner.fact_id
+);
+
+create or replace temp table repeats as
+with contested as (
+    select fact_id, test_id as name_id, attempt, status::text as outcome
+    from store.results where fact_id in (select unnest([loser, winner]) from rivals)
+    union all
+    select fact_id, benchmark_id, 1, value::text
+    from store.measurements where fact_id in (select unnest([loser, winner]) from rivals)
+)
+select mine.fact_id, mine.name_id, mine.attempt, not bool_or(mine.outcome = theirs.outcome) as disputed
+from contested mine join rivals on mine.fact_id = loser
+join contested theirs on theirs.fact_id = winner and theirs.name_id = mine.name_id and theirs.attempt = mine.attempt
+group by all;
+
+delete from store.shadowed where fact_id in (select fact_id from scope);
+insert into store.shadowed select fact_id, name_id, attempt from repeats order by all;
+
+delete from store.placements where fact_id in (select fact_id from scope);
+insert into store.placements
+with shown as not materialized (
+    select fact_id, test_id, attempt, status from store.results
+    anti join repeats on (repeats.fact_id, name_id, repeats.attempt) = (results.fact_id, test_id, results.attempt)
+    where fact_id in (select fact_id from scope)
+), outcomes as (
+    select fact_id, count_if(status = 'passed') as passed, count_if(status = 'failed') as failed,
+           count_if(status = 'skipped') as skipped
+    from shown group by fact_id
+), last_retries as (
+    select job_id, test_id, max(attempt) as last_attempt
+    from shown join scope using (fact_id) where attempt > 1 group by all
+), red as (
+    select distinct fact_id from shown join scope using (fact_id) left join last_retries using (job_id, test_id)
+    where status = 'failed' and attempt >= coalesce(last_attempt, 1)
+), measured as (
+    select fact_id, count(*) as measured from store.measurements
+    anti join repeats on (repeats.fact_id, name_id) = (measurements.fact_id, benchmark_id)
+    where fact_id in (select fact_id from scope) group by fact_id
+)
+select fact_id, job_id, run, run_is_assumed, coalesce(passed, 0), coalesce(failed, 0), coalesce(skipped, 0),
+       coalesce(measured, 0), fact_id in (from red)
+from scope left join outcomes using (fact_id) left join measured using (fact_id)
+order by fact_id;
+
+select count(*) from repeats where disputed;
