@@ -1,0 +1,3 @@
+from ciview.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""Builds: all runs of one commit and one trigger, and what kept each from being green at its first try."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from ciview.analysis.causes import DECISIVE_FIRST, Causes
+from ciview.analysis.outcomes import Outcomes
+from ciview.analysis.scope import matches
+from ciview.analysis.snapshot import WORST_FIRST
+
+_JOB_OF_RUN = ["run", "config", "job", "twin"]
+
+
+@dataclass(frozen=True)
+class Builds:
+    jobs: (
+        pl.DataFrame
+    )  # Each job's `build`; whether it is the `first_try` or `last_try` of that job in its run, or `is_rerun`.
+    builds: pl.DataFrame
+    blockers: pl.DataFrame  # The failures that lost builds: a test's last attempt, or a job that names no test.
+
+
+def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -> Builds:
+    day = pl.when(event="schedule").then(pl.col("time").min().over("run").dt.date().cast(pl.String))
+    trigger = ("point", "event", pl.coalesce(pl.col("pr").cast(pl.String), "branch"), day)
+    # A job that was skipped or cancelled had no try.
+    tried = pl.when(pl.col("status").is_in(["passed", "failed"])).then(
+        pl.col("run_attempt") * 1000 + pl.col("job_attempt")
+    )
+    every = pl.col("run_attempt") * 1000 + pl.col("job_attempt")
+    jobs = outcomes.jobs.with_columns(
+        build=pl.concat_str(trigger, separator=" ", ignore_nulls=True),
+        first_try=every == pl.coalesce(tried.min(), every.max()).over(_JOB_OF_RUN),
+        last_try=every == pl.coalesce(tried.max(), every.max()).over(_JOB_OF_RUN),
+        is_rerun=tried.is_not_null() & (every > tried.min().over(_JOB_OF_RUN)),
+    )
+    rerun_s = pl.when("is_rerun").then("duration_s")
+    jobs = jobs.with_columns(rerun_s=rerun_s, rerun_cost=rerun_s / 3600 * _hourly_price(prices))
+    # A run's re-runs are charged evenly to the jobs that failed its first try, and within those to their failures.
+    red = jobs.with_columns(pl.col("rerun_s", "rerun_cost").sum().over("run")).filter(
+        "gating", "first_try", status="failed"
+    )
+    red = red.select("job_id", "build", "queued", pl.col("rerun_s", "rerun_cost") / pl.len().over("run"))
+    blockers = causes.failures.filter(~pl.col("by_tests"), pl.col("passed_at").is_null()).join(red, "job_id")
+    blockers = blockers.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
+    blockers = blockers.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
+    return Builds(jobs, _builds(jobs, causes), blockers)
+
+
+def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:
+    """The first price whose name matches the job's runner, one of its labels, or its config."""
+    names = pl.concat_list("runner", "config", pl.col("labels").fill_null([]))
+    fitting = (
+        pl.when(names.list.eval(matches(pl.element(), name)).list.any()).then(price) for name, price in prices.items()
+    )
+    return pl.coalesce(*fitting, pl.lit(None, pl.Float64))
+
+
+def _status(tries: pl.Expr) -> pl.Expr:
+    return pl.col("status").filter(pl.col("gating") & tries).cast(WORST_FIRST).min().cast(pl.String)
+
+
+def _builds(jobs: pl.DataFrame, causes: Causes) -> pl.DataFrame:
+    of_jobs = causes.failures.join(jobs.select("job_id", "series"), ["job_id", "series"]).select("job_id", "cause")
+    lost_by = pl.col("gating") & pl.col("first_try") & (pl.col("status") == "failed")
+    builds = jobs.join(of_jobs, "job_id", how="left", maintain_order="left").group_by("build").agg(
+        pl.col("point", "commit", "position", "branch", "pr", "event", "trunk", "queued").first(),
+        pl.col("time").min(),
+        status=_status(pl.col("last_try")),
+        first_status=_status(pl.col("first_try")),
+        cause=pl.col("cause").filter(lost_by).cast(DECISIVE_FIRST).min().cast(pl.String),
+        failed_jobs=pl.col("job").filter(lost_by).unique().sort(),
+        url=pl.coalesce(pl.col("url").filter(lost_by).min(), pl.col("url").min()),
+    )  # fmt: skip
+    green = pl.col("first_status").replace_strict(
+        {"passed": True, "failed": False}, default=None, return_dtype=pl.Boolean
+    )
+    outcome = pl.when(green).then(pl.lit("green")).otherwise("cause")
+    return (
+        builds.with_columns(first_try_green=green, outcome=outcome)
+        .drop("cause", "first_status")
+        .sort("time", "position", "build")
+    )

@@ -1,0 +1,32 @@
+"""Giving causes, and the words that evidence is made of."""
+
+from __future__ import annotations
+
+import polars as pl
+
+CAUSES = ("infrastructure", "breakage", "flake", "change", "unknown")
+# Of several causes in one job or build, the one that would have failed it by itself.
+DECISIVE_FIRST = pl.Enum(["change", "breakage", "infrastructure", "unknown", "flake"])
+
+
+def decide(cases: pl.DataFrame, fits: pl.Expr, cause: str | pl.Expr, evidence: pl.Expr) -> pl.DataFrame:
+    """Give the cause to the cases that it fits, unless an earlier rule gave them one."""
+    takes = pl.col("cause").is_null() & fits.fill_null(False)
+    return cases.with_columns(
+        cause=pl.when(takes).then(pl.lit(cause) if isinstance(cause, str) else cause).otherwise("cause"),
+        evidence=pl.when(takes).then(evidence).otherwise("evidence"),
+    )
+
+
+def counted(number: str | pl.Expr, noun: str) -> pl.Expr:
+    number = pl.col(number) if isinstance(number, str) else number
+    return pl.format("{} {}", number, pl.when(number == 1).then(pl.lit(noun)).otherwise(pl.lit(f"{noun}s")))
+
+
+def short(commit: str | pl.Expr) -> pl.Expr:
+    commit = pl.col(commit) if isinstance(commit, str) else commit
+    return commit.str.replace(r"^([0-9a-f]{8})[0-9a-f]{32,56}$", "$1")
+
+
+def when(time: str) -> pl.Expr:
+    return pl.col(time).dt.strftime("%Y-%m-%d %H:%M UTC").fill_null("an unknown time")

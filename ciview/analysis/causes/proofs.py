@@ -1,0 +1,60 @@
+"""What other executions of the same code show of a failure."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from ciview.analysis.outcomes import Outcomes
+
+
+def with_proofs(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    """Adds, for the same code and config:
+
+    - `passed_later`, and `passed_before`, which is a `proof` (a sentence) only if the series has passed since;
+    - `two_faced`: it also passed where it cannot be told from a namesake on another platform;
+    - `echoes`: the other configs where this test failed alike on this code, and `repeats`: all such executions.
+    """
+    passed, series, slot = outcomes.passed, cases["series"], cases["slot"]
+    later, earlier = passed.next(series, slot + 1), passed.previous(series, slot)
+    later[later >= cases["code_stop"].to_numpy()] = -1
+    earlier[earlier < cases["code_start"].to_numpy()] = -1
+    witness = outcomes.of_slots(np.where(later >= 0, later, earlier), "run", "run_attempt", "job_attempt", "url")
+    attempt = pl.max_horizontal("run_attempt", "job_attempt")
+    named = pl.concat_str(
+        pl.format("run {}", "run"),
+        pl.when(attempt > 1).then(pl.format(", attempt {}", attempt)),
+        pl.format(" ({})", "url"),
+        ignore_nulls=True,
+    )
+    cases = cases.with_columns(
+        passed_later=pl.Series(later >= 0) | pl.col("passed_at").is_not_null(),
+        passed_before=pl.Series(earlier >= 0),
+        last_pass=outcomes.of_slots(passed.previous(series), "order").to_series(),
+        witness=witness.select(named).to_series(),
+        passed_here=pl.Series(passed.has(series, slot)),
+    )
+    trusted = pl.col("passed_later") | (pl.col("passed_before") & (pl.col("last_pass") > pl.col("order")))
+    proof = (
+        pl.when(pl.col("passed_at").is_not_null())
+        .then(pl.format("It passed on attempt {} in the same job.", "passed_at"))
+        .when(trusted)
+        .then(pl.format("It passed on the same code and config in {}.", "witness"))
+    )
+    alike = [pl.coalesce("test", "config"), "code", "cluster"]
+    return cases.with_columns(
+        proof=proof,
+        two_faced=proof.is_null() & (pl.col("passed_here") | _passed_in_a_sibling(cases, outcomes)),
+        echoes=pl.col("config").n_unique().over(alike).cast(pl.Int64) - 1,
+        repeats=pl.col("slot").n_unique().over(alike).cast(pl.Int64),
+    ).drop("witness", "passed_here", "last_pass")
+
+
+def _passed_in_a_sibling(cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
+    """In another assumed run of its commit."""
+    assumed = outcomes.slots.filter("run_is_assumed").group_by("config", "point")
+    spans = assumed.agg(start=pl.col("slot").min(), stop=pl.col("slot").max() + 1)
+    spans = cases.select("config", "point", "slot").join(spans, ["config", "point"], how="left", maintain_order="left")
+    start, stop = (spans[edge].fill_null(spans["slot"]) for edge in ("start", "stop"))
+    passes = (outcomes.passed & outcomes.where("run_is_assumed")).count(cases["series"], start, stop)
+    return pl.Series(passes > 0) & cases["run_is_assumed"]

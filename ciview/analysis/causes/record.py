@@ -1,0 +1,165 @@
+"""What is left after machines and breakages: a flake, a change's own doing, or unknown."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ciview.analysis.causes.evidence import counted, decide, short
+from ciview.analysis.outcomes import Outcomes
+
+_WAY = ["series", "cluster"]
+_SCATTERED_PARTIES = 3
+_TOO_REGULAR = 0.005
+
+
+def judge_by_record(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    proven = pl.col("proof").is_not_null()
+    cases = decide(
+        cases.with_columns(pl.col("proven").fill_null(pl.col("cause").is_null() & proven)),
+        proven,
+        "flake",
+        pl.col("proof"),
+    )
+    cases = _with_record(_with_neighbours(cases, outcomes))
+    for fits, cause, evidence in (*_DOUBTS, *_ON_TRUNK, *_ON_BRANCHES):
+        cases = decide(cases, fits, cause, pl.lit(evidence) if isinstance(evidence, str) else evidence)
+    return cases
+
+
+def _with_neighbours(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    series, slot, trunk = cases["series"], cases["slot"], outcomes.where("trunk")
+    passed = outcomes.passed & trunk
+    # Flakes and outages say nothing against a base; these do.
+    red = outcomes.bits(cases.filter("trunk", pl.col("cause").is_null() | (pl.col("cause") == "breakage")))
+    before, after = passed.previous(series, slot), passed.next(series, slot)
+    return cases.with_columns(
+        good_before=outcomes.of_slots(before, "point").to_series(),
+        good_after=outcomes.of_slots(after, "point").to_series(),
+        passes_before=pl.Series(passed.count(series, stop=slot)),
+        trunk_passes=pl.Series(passed.count(series)),
+        passes=pl.Series(outcomes.passed.count(series)),
+        trunk_runs=pl.Series(trunk.count(series)),
+        red_at=pl.Series(red.previous(series, slot)).set(pl.Series(red.previous(series, slot) <= before), None),
+    )
+
+
+def _with_record(cases: pl.DataFrame) -> pl.DataFrame:
+    """Count occasions, not failures: a short streak is one, and so are all the failures of one branch."""
+    undecided, trunk = pl.col("cause").is_null() & ~pl.col("in_burst") & ~pl.col("two_faced"), pl.col("trunk")
+    isolated = undecided & trunk & pl.col("good_after").is_not_null()
+    occasion = pl.when("trunk").then(pl.col("passes_before").cast(pl.String)).otherwise("party")
+    cases = cases.with_columns(
+        isolated=isolated,
+        solid=pl.when(pl.col("cause").eq_missing("flake") | isolated).then(occasion),
+        sighting=pl.when(
+            undecided & ~trunk & ~pl.col("bland") & (pl.col("repeats") == 1) & (pl.col("attempts") == 1)
+        ).then("party"),
+    )
+
+    def distinct(column: pl.Expr, *within: str | pl.Expr) -> pl.Expr:
+        return column.drop_nulls().n_unique().over(*within).cast(pl.Int64)
+
+    solid, anywhere = pl.col("solid"), pl.coalesce("solid", "sighting")
+    slot_of = pl.when(solid.is_not_null()).then("slot")
+    cases = cases.with_columns(
+        flakes=distinct(solid, "series"),
+        flakes_alike=distinct(solid, *_WAY),
+        occasions_alike=distinct(anywhere, *_WAY),
+        in_any_config=distinct(
+            pl.when(solid.is_not_null() & ~pl.col("bland")).then("code"), pl.coalesce("test", "config"), "cluster"
+        ),
+        rate=(distinct(slot_of, *_WAY) + 1) / (distinct(slot_of, *_WAY) + pl.col("passes") + 2),
+        trunk_failures=distinct(pl.when(trunk).then(slot_of), *_WAY),
+        branch_failures=distinct(pl.when(~trunk).then("slot"), *_WAY),
+        streak=distinct(pl.when(undecided & trunk).then("slot"), "series", "passes_before"),
+        # A lone failure on trunk may be a flake, but a branch that starts from it does not confirm that.
+        red_base=pl.col("red_at")
+        .is_in(pl.when(solid.is_null()).then("slot").implode())
+        .over("series")
+        .fill_null(False),
+    )
+    trunk_rate = pl.col("trunk_failures") / (pl.col("trunk_failures") + pl.col("trunk_passes"))
+    branch_rate = pl.col("branch_failures") / (pl.col("branch_failures") + pl.col("passes") - pl.col("trunk_passes"))
+    return cases.with_columns(as_often_on_trunk=(trunk_rate >= branch_rate / 2) & (pl.col("trunk_failures") >= 2))
+
+
+_trunk, _bland = pl.col("trunk"), pl.col("bland")
+_between = (
+    pl.when(pl.col("good_before").is_null())
+    .then(pl.format("before a pass at {}", short("good_after")))
+    .otherwise(pl.format("between passes at {} and {}", short("good_before"), short("good_after")))
+)
+_may_flake = ~pl.col("in_burst") & (pl.col("rate") ** (pl.col("repeats") - 1) >= _TOO_REGULAR)
+_known_way = pl.format("Inferred: it has flaked in this way on {}.", counted("flakes_alike", "other occasion"))
+_repeated = pl.when(pl.col("repeats") > 1).then(pl.format(" It failed alike in {} jobs of this commit.", "repeats"))
+_distinctive = ~_bland | (pl.col("flakes") == 0) | ~_may_flake
+
+_Rule = tuple[pl.Expr, str, pl.Expr | str]
+_DOUBTS: tuple[_Rule, ...] = (
+    (
+        pl.col("two_faced"),
+        "unknown",
+        "It also passed on this commit, but not as a retry or a re-run, so that may have been another platform.",
+    ),
+    (pl.col("passed_before"), "unknown", "The same code passed earlier, but it has not passed since."),
+)
+_ON_TRUNK: tuple[_Rule, ...] = (
+    (
+        pl.col("isolated") & (pl.max_horizontal("flakes", "occasions_alike", "in_any_config") >= 2),
+        "flake",
+        pl.format(
+            "Inferred: it failed on trunk {}, and comes and goes like this on {}.",
+            _between,
+            counted(pl.max_horizontal("flakes", "occasions_alike", "in_any_config"), "occasion"),
+        ),
+    ),
+    (
+        _trunk & pl.col("good_after").is_not_null(),
+        "unknown",
+        pl.format("It failed {} and was not re-run: a rare flake, or a short breakage.", _between),
+    ),
+    (_trunk & _may_flake & (pl.col("flakes_alike") >= 2), "flake", _known_way),
+    (_trunk, "unknown", "It has not passed on trunk since, but too few runs have followed to call it broken."),
+)
+_ON_BRANCHES: tuple[_Rule, ...] = (
+    (_may_flake & (pl.col("flakes_alike") >= 1) & ~_bland, "flake", _known_way),
+    (
+        _may_flake & pl.col("as_often_on_trunk"),
+        "flake",
+        pl.format(
+            "Inferred: it fails like this about as often on trunk, where it flaked {}.",
+            counted("trunk_failures", "time"),
+        ),
+    ),
+    (
+        pl.col("sighting").is_not_null() & (pl.col("occasions_alike") >= _SCATTERED_PARTIES),
+        "flake",
+        pl.format("Inferred: it failed in this way on {} unrelated branches, with passes between.", "occasions_alike"),
+    ),
+    (pl.col("red_base"), "unknown", "It was failing at its base too, but that is not known to be the same breakage."),
+    (~_distinctive, "unknown", "It is known to flake, and its message says too little to tell this from a flake."),
+    (
+        pl.col("good_before").is_not_null(),
+        "change",
+        pl.concat_str(
+            pl.format("It passed on trunk at {}, and is not known to flake in this way.", short("good_before")),
+            _repeated,
+            ignore_nulls=True,
+        ),
+    ),
+    (
+        pl.col("passes") > 0,
+        "change",
+        pl.concat_str(
+            pl.format("It passed in {}, and is not known to flake in this way.", counted("passes", "other run")),
+            _repeated,
+            ignore_nulls=True,
+        ),
+    ),
+    (
+        (pl.col("trunk_runs") > 0) & (pl.col("party").n_unique().over("series") == 1),
+        "change",
+        "It exists only on this branch.",
+    ),
+    (pl.lit(True), "unknown", "It has no pass to compare with."),
+)

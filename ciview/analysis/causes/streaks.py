@@ -1,0 +1,100 @@
+"""Breakages: streaks of failures that a series' own flake rate cannot explain."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ciview.analysis.causes.episodes import Failure, Track, find_episodes
+from ciview.analysis.causes.evidence import counted, decide, short, when
+from ciview.analysis.outcomes import Outcomes
+
+_EPISODE = pl.Schema(
+    {
+        **dict.fromkeys(("episode", "series", "good_slot", "bad_slot", "fix_slot", "commits", "parties"), pl.Int64),
+        **dict.fromkeys(("kind", "cluster"), pl.String),
+    }
+)
+
+
+def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The cases with their `episode`, and the episodes."""
+    cases = cases.with_row_index("row")
+    if "in_burst" not in cases.columns:
+        cases = cases.with_columns(in_burst=False)
+    # A job that only a flaky test failed is as good as a pass; other known causes say nothing of the code.
+    telling = cases.filter(pl.col("cause").is_null() | pl.col("cause").is_in(["breakage", "flake"]))
+    failures = telling.select(
+        "series",
+        "config",
+        "row",
+        pl.col("slot") - pl.col("first"),
+        "cluster",
+        "bland",
+        pl.col("echoes") + 2 * pl.col("in_burst"),
+        pl.col("passed_later") | pl.col("two_faced") | pl.col("cause").eq_missing("flake"),
+        "passed_before",
+        pl.col("cause").eq_missing("breakage"),
+    )
+    tracks = {config: Track.of(slots) for (config,), slots in outcomes.slots.group_by("config")}
+    rows, members = [], {}
+    for (series, config), own in failures.group_by("series", "config", maintain_order=True):
+        own_failures = [Failure(*row[2:]) for row in own.iter_rows()]
+        first = int(outcomes.passed.layout.first[series])
+        for found in find_episodes(tracks[config], outcomes.passed.row(series), own_failures):
+            number = first_episode + len(rows)
+            slots = (None if slot is None else first + slot for slot in (found.last_good, found.first_bad, found.fixed))
+            rows.append((number, series, *slots, found.commits, found.parties, found.kind, found.cluster))
+            members.update(dict.fromkeys(found.rows, number))
+    episodes = _described(pl.DataFrame(rows, _EPISODE, orient="row"), outcomes)
+
+    cases = cases.with_columns(episode=pl.col("row").replace_strict(members, default=None, return_dtype=pl.Int64))
+    cases = cases.join(
+        episodes.select("episode", "kind", story="evidence"), "episode", how="left", maintain_order="left"
+    )
+    inherited = pl.when(~pl.col("trunk") & (pl.col("kind") == "commit")).then(pl.lit("It comes from trunk. "))
+    evidence = pl.concat_str(inherited, "story", ignore_nulls=True)
+    return decide(cases, pl.col("episode").is_not_null(), "breakage", evidence).drop("row", "kind", "story"), episodes
+
+
+def _described(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    good, bad, fix = (
+        outcomes.of_slots(episodes[f"{edge}_slot"], "point", "commit", "position", "time", "url")
+        for edge in ("good", "bad", "fix")
+    )
+    by_commit = pl.col("kind") == "commit"
+    episodes = episodes.with_columns(
+        last_good=pl.when(by_commit).then(good["commit"]),
+        first_bad=pl.when(by_commit).then(bad["commit"]),
+        fixed_by=fix["commit"],
+        open=pl.col("fix_slot").is_null(),
+        external=pl.col("kind") == "external",
+        started_at=bad["time"],
+        ended_at=fix["time"],
+        good_position=pl.when(by_commit).then(good["position"]),
+        bad_position=bad["position"],
+        url=bad["url"],
+        good_point=good["point"],
+        bad_point=bad["point"],
+        fix_point=fix["point"],
+    )
+    start = (
+        pl.when(pl.col("good_slot").is_null())
+        .then(pl.format("it has no pass on trunk before {}", short("bad_point")))
+        .otherwise(pl.format("it passed at {} and first failed at {}", short("good_point"), short("bad_point")))
+    )
+    story = (
+        pl.when(by_commit)
+        .then(pl.format("Trunk failed in this way on {} in a row: {}", counted("commits", "commit"), start))
+        .when("external")
+        .then(pl.format("It began at {} on code that had passed, so no commit is to blame", when("started_at")))
+        .otherwise(
+            pl.format("From {} it failed in this way on {} unrelated branches in a row", when("started_at"), "parties")
+        )
+    )
+    end = (
+        pl.when("open")
+        .then(pl.lit("It has not passed since."))
+        .otherwise(pl.format("It passed again at {}.", short("fix_point")))
+    )
+    evidence = pl.concat_str(story, pl.format(" ({})", "url"), pl.lit(". "), end, ignore_nulls=True)
+    return episodes.with_columns(evidence=evidence).drop("good_point", "bad_point", "fix_point")

@@ -1,0 +1,55 @@
+"""Commit order: by parents where they are known, else by time."""
+
+from __future__ import annotations
+
+import heapq
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+_FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_SHORT_HASH = re.compile(r"[0-9a-f]{7,64}")
+_DESCRIBED = re.compile(r".+-\d+-g([0-9a-f]{7,40})")
+
+
+def full_hashes(names: Iterable[str], *, described: bool = False) -> dict[str, str]:
+    """The full hash of each name that begins exactly one; or, if `described`, of each `git describe` name."""
+    names = set(names)
+    full = sorted(filter(_FULL_HASH.fullmatch, names))
+    found = {}
+    for name in names.difference(full):
+        match = _DESCRIBED.fullmatch(name) if described else _SHORT_HASH.fullmatch(name.lower())
+        if match:
+            prefix = match[match.lastindex or 0]
+            at = bisect_left(full, prefix)
+            if len(fitting := [sha for sha in full[at : at + 2] if sha.startswith(prefix)]) == 1:
+                found[name] = fitting[0]
+    return found
+
+
+def in_order(by_time: Sequence[str], parents: Mapping[str, Sequence[str]]) -> list[str]:
+    """The commits, oldest first, each after its parents and otherwise as near to `by_time` as can be."""
+    rank = {commit: number for number, commit in enumerate(by_time)}
+    children = defaultdict(list)
+    waiting = [0] * len(by_time)
+    for commit, number in rank.items():
+        for parent in set(parents.get(commit, ())):
+            if parent in rank and parent != commit:
+                children[rank[parent]].append(number)
+                waiting[number] += 1
+    ready = [number for number, count in enumerate(waiting) if not count]
+    order = []
+    while ready:
+        order.append(number := heapq.heappop(ready))
+        for child in children[number]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                heapq.heappush(ready, child)
+    in_a_cycle = [number for number, count in enumerate(waiting) if count]
+    return [by_time[number] for number in (*order, *in_a_cycle)]
+
+
+def natural_key(name: str) -> list[tuple[int, str]]:
+    """Sorts run-9 before run-10."""
+    return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", name)]

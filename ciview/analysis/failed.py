@@ -1,0 +1,124 @@
+"""Failed attempts of tests, and failed jobs, each with the signature of its message."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from ciview.analysis.outcomes import Outcomes
+from ciview.analysis.signatures import Signature, sign, sign_log
+from ciview.analysis.snapshot import Snapshot, sql_beside
+from ciview.formats.logs import explain
+from ciview.settings import Settings
+
+SIGNED = pl.Schema(
+    {
+        **dict.fromkeys(("cluster", "title", "headline", "excerpt"), pl.String),
+        "bland": pl.Boolean,
+        **dict.fromkeys(("infrastructure", "stated_cause", "ticket"), pl.String),
+    }
+)
+
+_LOGS_AT_ONCE = 500
+_MACHINES_FAULT = re.compile(
+    r"runner_system|runner_interrupted|no_matching_runner|scheduler_failure|api_failure|stuck_pending|no_updates"
+    r"|agent_lost|agent_stop|agent_refused|process_run_error|^expired$"
+)
+
+
+def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
+    """job_id, series, slot, attempt, passed_at, own_url and the columns of `SIGNED`."""
+    jobs = outcomes.jobs.filter(pl.col("tests_failed") > 0)
+    holders = jobs.select("job_id", fact_id="fact_ids").explode("fact_id")
+    failed = (
+        snapshot.query(sql_beside(__file__, "failed"), holders=holders)
+        .join(jobs.select("job_id", "config", "slot"), "job_id")
+        .join(outcomes.series.select("config", "test_id", "test", "series"), ["config", "test_id"])
+    )
+    # Some runners keep the message of only one attempt.
+    any_message = pl.col("message_id").sort_by("attempt").drop_nulls().last().over("job_id", "series")
+    failed = failed.with_columns(pl.col("message_id").fill_null(any_message).fill_null(0))
+    pairs = failed.select("message_id", "test").unique()
+    query = "select id, text from store.texts where id in (select message_id from pairs)"
+    messages = dict(snapshot.query(query, pairs=pairs).iter_rows())
+    patterns, signed = snapshot.settings.infrastructure, {}
+
+    def signature(message_id: int, test: str) -> Signature:
+        if message_id not in signed or signed[message_id].bland:  # Only a bland message's depends on its test.
+            signed[message_id] = sign(messages.get(message_id), test, infrastructure=patterns)
+        return signed[message_id]
+
+    signatures = signed_frame((signature(*pair) for pair in pairs.iter_rows()), snapshot.settings)
+    return failed.join(pairs.hstack(signatures), ["message_id", "test"]).drop("test_id", "test", "config", "message_id")
+
+
+def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
+    """job_id, series, slot, attempt and the columns of `SIGNED`, from each job's own log, annotations and status."""
+    jobs = outcomes.jobs.filter(status="failed")
+    signatures = [
+        _best(_accounts(job, logs.get(job["log_id"]), snapshot.settings), job)
+        for some in jobs.iter_slices(_LOGS_AT_ONCE)
+        for logs in [logs_of(snapshot, some["log_id"])]
+        for job in some.select("config", "log_id", "message", "reason", "steps", "annotations").iter_rows(named=True)
+    ]
+    return jobs.select("job_id", "series", "slot", attempt="job_attempt").hstack(
+        signed_frame(signatures, snapshot.settings)
+    )
+
+
+def logs_of(snapshot: Snapshot, log_ids: pl.Series) -> dict[int, str]:
+    if log_ids.null_count() == len(log_ids):
+        return {}
+    query = "select fact_id, log from store.logs where fact_id in (from wanted)"
+    return dict(snapshot.query(query, wanted=log_ids.drop_nulls().to_frame()).iter_rows())
+
+
+def _accounts(job: dict[str, Any], log: str | None, settings: Settings) -> Iterator[Signature]:
+    """What each source says of why the job failed, the usually most telling first."""
+    reason = (job["reason"] or "").replace("_", " ")
+    if _MACHINES_FAULT.search(job["reason"] or ""):
+        yield replace(sign(f"The CI service reports: {reason}"), infrastructure=f"the service reports {reason}")
+    if log and (found := explain(log, settings.log_rules)).headline:
+        yield sign_log(found.headline, found.excerpt, infrastructure=settings.infrastructure)
+    errors = [note["message"] for note in job["annotations"] or () if note["severity"] == "error"]
+    for message in filter(None, (job["message"], *errors)):
+        yield sign(message, job["config"], infrastructure=settings.infrastructure)
+    if "time" in reason:
+        yield replace(sign("The job ran out of time"), bland=True)
+
+
+def _best(accounts: Iterable[Signature], job: dict[str, Any]) -> Signature:
+    best = min(accounts, key=lambda account: (not account.infrastructure, account.bland), default=None)
+    if best:
+        return best
+    step = next((step["step"] for step in job["steps"] or () if step["status"] == "failed"), None)
+    title = f"{job['config']} failed{f' in the step {step}' if step else ''}, with no log or message"
+    return Signature(_cluster_id(title), title, title, "", bland=True, infrastructure=None)
+
+
+def signed_frame(signatures: Iterable[Signature], settings: Settings) -> pl.DataFrame:
+    """The signatures under the user's rules for clusters. For each thing that rules can say, the first wins."""
+    rows = []
+    for signature in signatures:
+        rules = [
+            rule
+            for rule in settings.clusters
+            if signature.cluster in rule.ids or (rule.match and rule.match.search(signature.headline))
+        ]
+        name, cause, ticket = (
+            next(filter(None, (getattr(rule, key) for rule in rules)), None) for key in ("name", "cause", "ticket")
+        )
+        identity = (_cluster_id(name), name) if name else (signature.cluster, signature.title)
+        rows.append(
+            (*identity, signature.headline, signature.excerpt, signature.bland, signature.infrastructure, cause, ticket)
+        )
+    return pl.DataFrame(list(zip(*rows, strict=True)) or None, SIGNED, orient="col")
+
+
+def _cluster_id(name: str) -> str:
+    return hashlib.blake2b(name.encode(), digest_size=6).hexdigest()

@@ -1,0 +1,127 @@
+"""Each series' flake rate and verdict, from all its history."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from ciview.analysis.bits import Bits
+from ciview.analysis.causes import Causes
+from ciview.analysis.outcomes import Outcomes
+from ciview.analysis.regimes import last_regime
+from ciview.analysis.statistics import wilson
+
+_RARE_FLAKES = 2
+_RARE_LAPSES_AFTER_RUNS = 100
+_RARE_LAPSES_AFTER = timedelta(days=30), 20  # Or this long, with this many clean runs.
+_REGIMES = dict.fromkeys(("series", "start", "before", "last_flake", "clean_runs", "clean_needed"), pl.Int64)
+
+
+def first_attempts(outcomes: Outcomes, causes: Causes) -> tuple[Bits, Bits]:
+    """The first attempts that count towards a flake rate, and those of them that flaked."""
+    first = causes.failures.filter(pl.col("attempt") == pl.col("attempt").min().over("job_id", "series"))
+    left_out = outcomes.bits(first.filter(pl.col("cause").is_in(["breakage", "infrastructure", "change"])))
+    return (outcomes.passed | outcomes.bits(first)) - left_out, outcomes.bits(first.filter(cause="flake")) - left_out
+
+
+def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
+    """One row per series, in the order of `outcomes.series`."""
+    every = outcomes.series["series"]
+    tried, flaked = first_attempts(outcomes, causes)
+    ran = outcomes.passed | outcomes.bits(causes.failures)
+    last_slot = ran.previous(every)
+    frame = outcomes.series.select("series", "config").with_columns(
+        last_ran=outcomes.of_slots(last_slot, "time").to_series(),
+        has_run=pl.Series(last_slot >= 0),
+        has_passed=pl.Series(outcomes.passed.count(every) > 0),
+        broken=every.is_in(causes.episodes.filter("open")["series"].to_list()),
+        in_doubt=_in_doubt(outcomes, causes),
+    )
+    frame = _with_rates(frame.with_columns(retired=_retired(frame, ran, outcomes)), tried, flaked, outcomes)
+    verdict = (
+        pl.when("retired").then(pl.lit("retired"))
+        .when("broken").then(pl.lit("broken"))
+        .when("flaky").then(pl.lit("flaky"))
+        .when(pl.col("in_doubt") | ~pl.col("has_passed")).then(pl.lit("unknown"))
+        .when("cured").then(pl.lit("fixed"))
+        .otherwise(pl.lit("healthy"))
+    )  # fmt: skip
+    return frame.with_columns(verdict=verdict).drop(
+        "config", "retired", "broken", "flaky", "cured", "in_doubt", "has_passed"
+    )
+
+
+def _in_doubt(outcomes: Outcomes, causes: Causes) -> pl.Series:
+    """Whether its last word on trunk is a failure with no known cause."""
+    every, trunk = outcomes.series["series"], outcomes.where("trunk")
+    unexplained = outcomes.bits(causes.failures.filter(cause="unknown")) & trunk
+    return pl.Series(unexplained.previous(every) > (outcomes.passed & trunk).previous(every))
+
+
+def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
+    """Its config has long gone on without it, or has itself long stopped: long, by their own cadences."""
+    every = frame["series"]
+    fresh = (pl.col("run_attempt") == 1) & (pl.col("job_attempt") == 1)
+    chances = outcomes.where(fresh & pl.col("has_results"))
+    first, last = np.maximum(ran.next(every), ran.layout.first), np.maximum(ran.previous(every), ran.layout.first)
+    usual_gap = np.maximum(chances.count(every, first, last) / np.maximum((ran & chances).count(every) - 1, 1), 1)
+    is_test = outcomes.series["test_id"].is_not_null().to_numpy()
+    skipped = (outcomes.skipped & outcomes.where(fresh)).count(every, last + 1)
+    missed = np.where(is_test, chances.count(every, last + 1), skipped)
+
+    gaps = pl.col("time").unique().sort().diff()
+    active = outcomes.slots.join(outcomes.jobs.filter(pl.col("status") != "skipped"), "slot", how="semi")
+    cadence = active.group_by("config").agg(last=pl.col("time").max(), gap=gaps.median(), longest=gaps.max())
+    newest = pl.lit(outcomes.slots["time"].max(), frame["last_ran"].dtype)
+    patience = pl.max_horizontal(pl.lit(timedelta(days=14)), 5 * pl.col("gap"), 2 * pl.col("longest"))
+    left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
+    for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
+    stopped = (newest - pl.col("last") > patience).fill_null(False)
+    frame = frame.join(cadence, "config", how="left", maintain_order="left")
+    return frame.select(pl.col("has_run") & ((for_days & left_behind) | stopped)).to_series()
+
+
+def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcomes) -> pl.DataFrame:
+    rows = []
+    for series in np.flatnonzero(flaked.count(frame["series"])).tolist():
+        runs = np.flatnonzero(tried.row(series))
+        regime = last_regime(flaked.row(series)[runs])
+        slots = (runs + tried.layout.first[series]).tolist()
+        before = slots[regime.start - 1] if regime.start else -1
+        rows.append((series, slots[regime.start], before, slots[-1 - regime.clean], regime.clean, regime.clean_needed))
+    frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")
+    every, first = frame["series"], pl.Series(tried.layout.first)
+    start = frame["start"].fill_null(first)
+    began = outcomes.of_slots(flaked.next(every, start), "commit", "time")
+    frame = frame.with_columns(
+        last_flake_at=outcomes.of_slots(frame["last_flake"], "time").to_series(),
+        all_flakes=pl.Series(flaked.count(every)),
+        flaky_since=began["time"],
+        flaky_from=began["commit"],
+        flaky_after=outcomes.of_slots(frame["before"], "commit").to_series(),
+    )
+    clean, rare = pl.col("clean_runs"), pl.col("all_flakes") <= _RARE_FLAKES
+    long_ago = (pl.col("last_ran") - pl.col("last_flake_at") > _RARE_LAPSES_AFTER[0]) & (clean >= _RARE_LAPSES_AFTER[1])
+    needed = (
+        pl.when(rare).then(pl.col("clean_needed").clip(upper_bound=_RARE_LAPSES_AFTER_RUNS)).otherwise("clean_needed")
+    )
+    flaky = ((clean < needed) & ~(rare & long_ago).fill_null(False)).fill_null(False)
+    frame = frame.with_columns(
+        flaky=flaky,
+        cured=(clean >= pl.col("clean_needed")).fill_null(False) & ~rare,
+        clean_runs_needed=pl.when(flaky).then(needed - clean),
+    )
+    start = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(start)).to_series()
+    frame = frame.with_columns(
+        regime_runs=pl.Series(tried.count(every, start)), regime_flakes=pl.Series(flaked.count(every, start))
+    )
+    runs = pl.when(pl.col("has_passed") & (pl.col("regime_runs") > 0)).then(
+        "regime_runs"
+    )  # Failures alone give no rate.
+    low, high = wilson(pl.col("regime_flakes"), runs)
+    frame = frame.with_columns(
+        flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
+    )
+    return frame.drop("start", "before", "last_flake", "clean_needed", "all_flakes")

@@ -1,0 +1,107 @@
+"""The views by name, over one state of a database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ciview.analysis.configs import configs
+from ciview.analysis.findings import Findings
+from ciview.analysis.scope import Scope
+from ciview.analysis.snapshot import Snapshot
+from ciview.analysis.tables import run_sql
+from ciview.analysis.views import changes, clusters, commits, failures, fixes, flakiness, runners, summary, untested
+from ciview.analysis.window import Window, misreadings, window_of
+from ciview.errors import UsageError
+from ciview.settings import Settings
+from ciview.store import database
+from ciview.times import parse_bound
+
+_WEEK = timedelta(days=7)
+_KEPT = 4  # Snapshots, which can be large.
+
+VIEWS: dict[str, Callable[[Findings, Scope], pl.DataFrame]] = {
+    "summary": summary.summary,
+    "flakiness": flakiness.flakiness,
+    "failures": failures.failures,
+    "breakages": failures.breakages,
+    "fixes": fixes.fixes,
+    "clusters": clusters.clusters,
+    "warnings": clusters.warnings,
+    "changes": changes.changes,
+    "benchmarks": changes.noise,
+    "levels": changes.levels,
+    "commits": commits.commits,
+    "builds": commits.builds,
+    "configs": lambda findings, scope: configs(scope.narrow(findings.snapshot.jobs)),
+    "runners": runners.runners,
+    "untested": untested.untested,
+}
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    path: Path
+    settings: Settings
+    revision: str
+    _findings: dict[tuple[str | None, datetime | None], Findings] = field(default_factory=dict, compare=False)
+
+    def view(
+        self, project: str | None, name: str, since: object = None, until: object = None, **names: Any
+    ) -> pl.DataFrame:
+        findings, start = self._between(project, since, until, weekly=name == "summary")
+        return VIEWS[name](findings, Scope(start, **names))
+
+    def window(self, project: str | None, since: object, until: object) -> Window:
+        findings, start = self._between(project, since, until, weekly=True)
+        return window_of(findings.snapshot, start)
+
+    def notes(self, project: str | None) -> list[str]:
+        return ["This data is simulated."] * self.settings.simulated + [
+            *misreadings(self._until(project, None).snapshot)
+        ]
+
+    def compare(self, project: str | None, base: str, head: str, threshold: float | None) -> pl.DataFrame:
+        return changes.compare(self._until(project, None).snapshot, base, head, threshold)
+
+    def sql(self, project: str | None, query: str) -> pl.DataFrame:
+        projects: list[str | None] = [project] if project else [*database.projects(self.path)] or [None]
+        views = {name: partial(self._whole, name) for name in VIEWS}
+        return run_sql(query, [self._until(each, None).snapshot for each in projects], views)
+
+    def _whole(self, name: str, snapshot: Snapshot) -> pl.DataFrame:
+        return self.view(snapshot.store.project, name)
+
+    def _between(
+        self, project: str | None, since: object, until: object, *, weekly: bool
+    ) -> tuple[Findings, datetime | None]:
+        findings = self._until(project, None)
+        newest = findings.snapshot.newest
+        start, end = (
+            None if bound is None else parse_bound(bound, newest or datetime.now(UTC), end=is_end)
+            for bound, is_end in ((since, False), (until, True))
+        )
+        if start and end and start > end:
+            raise UsageError(f"the window would begin ({start:%Y-%m-%d %H:%M}) after it ends ({end:%Y-%m-%d %H:%M})")
+        if weekly and start is None and newest:
+            start = (end or newest) - _WEEK
+        return findings if end in (None, newest) else self._until(project, end), start
+
+    def _until(self, project: str | None, until: datetime | None) -> Findings:
+        findings = self._findings.pop((project, until), None)
+        if findings is None:
+            store = database.choose_project(self.path, project)
+            same = (
+                held for held in self._findings.values() if (held.snapshot.store, held.snapshot.until) == (store, until)
+            )
+            findings = next(same, None) or Findings(Snapshot(store, self.settings, until))
+        self._findings[project, until] = findings
+        if len(self._findings) > _KEPT:
+            del self._findings[next(iter(self._findings))]
+        return findings

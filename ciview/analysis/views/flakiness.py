@@ -1,0 +1,98 @@
+"""Which series are flaky or broken, how often they fail, and what that costs."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ciview.analysis.findings import Findings
+from ciview.analysis.scope import Scope
+from ciview.analysis.verdicts import first_attempts
+
+_URGENCY = {"broken": 0, "flaky": 0, "unknown": 1, "fixed": 2, "retired": 3, "healthy": 4}
+_COUNTS = ("proven_flakes", "builds_lost", "prs_blocked", "ejections")
+_COLUMNS = (
+    *("level", "test", "config", "verdict", "flake_rate", "flake_low", "flake_high", "runs", "flakes", *_COUNTS),
+    *("rerun_hours", "rerun_cost", "clean_runs", "clean_runs_needed", "owner", "regime_runs", "regime_flakes"),
+    *("flaky_since", "flaky_after", "flaky_from", "last_flake_at", "last_ran"),
+    *("failure_rate", "flip_rate", "retry_pass_rate", "by_tests"),
+)
+
+
+def flakiness(findings: Findings, scope: Scope) -> pl.DataFrame:
+    """Counts are of the window. The rate and the verdict draw on earlier history too."""
+    outcomes, failures = findings.outcomes, findings.causes.failures
+    every, window = outcomes.series["series"], outcomes.where(scope.admits(outcomes.slots))
+    _, flaked = first_attempts(outcomes, findings.causes)
+    ran, failed = (outcomes.passed | outcomes.bits(failures)) & window, outcomes.bits(failures) & window
+    passes = outcomes.passed.count(every)
+    frame = findings.named.hstack(findings.verdicts.drop("series")).with_columns(
+        runs=pl.Series(ran.count(every)),
+        flakes=pl.Series((flaked & window).count(every)),
+        listed=pl.Series(((ran | outcomes.skipped) & window).count(every) > 0),
+        failed=pl.Series(failed.count(every)),
+        has_passed=pl.Series(passes > 0),
+    )
+    failures = scope.narrow(failures)
+    frame = scope.narrow(frame.filter("listed")).join(_of_failures(failures, findings, scope), "series", how="left")
+    frame = frame.join(_harm(failures, findings), "series", how="left").with_columns(
+        pl.col(*_COUNTS).fill_null(0).cast(pl.Int64),
+        pl.col("by_tests").fill_null(False),
+        failure_rate=pl.when("has_passed", pl.col("runs") > 0).then(pl.col("failed") / pl.col("runs")),
+        flip_rate=pl.when("has_passed", pl.col("runs") > 1).then(pl.col("flips").fill_null(0) / (pl.col("runs") - 1)),
+    )
+    # A job that only sums up its tests would say everything twice.
+    urgency = pl.col("verdict").replace_strict(_URGENCY, return_dtype=pl.Int8)
+    harm = (-pl.col("builds_lost"), -pl.col("prs_blocked"), -pl.col("flakes"), -pl.col("failed"))
+    return frame.sort(urgency, "by_tests", *harm, "config", "test", "series").select(_COLUMNS)
+
+
+def _of_failures(failures: pl.DataFrame, findings: Findings, scope: Scope) -> pl.DataFrame:
+    outcomes = findings.outcomes
+    failed = outcomes.bits(failures)
+    ran = (outcomes.passed | failed) & outcomes.where(scope.admits(outcomes.slots))
+    slots = failures.group_by("series", "slot").agg(
+        proven=(pl.col("proven") & (pl.col("cause") == "flake")).any(),
+        by_tests=pl.col("by_tests").all(),
+        retried=(pl.len() > pl.col("job_id").n_unique()) | pl.col("passed_at").is_not_null().any(),
+        recovered=pl.col("passed_at").is_not_null().any(),
+    )
+    series, slot, clean = slots["series"], slots["slot"], ran - failed
+    before, after = ran.previous(series, slot), ran.next(series, slot + 1)
+    stop = outcomes.of_slots(slot, "code_stop").to_series()
+    rerun = pl.Series((after >= 0) & (after < stop.to_numpy()))
+    slots = slots.with_columns(
+        flips=pl.Series((before >= 0) & (before == clean.previous(series, slot))).cast(pl.Int64)
+        + pl.Series((after >= 0) & (after == clean.next(series, slot + 1))),
+        retried=pl.col("retried") | rerun,
+        recovered=pl.col("recovered") | (rerun & pl.Series(after == outcomes.passed.next(series, slot + 1))),
+    )
+    return slots.group_by("series").agg(
+        pl.col("flips").sum(),
+        proven_flakes=pl.col("proven").sum(),
+        by_tests=pl.col("by_tests").mean() >= 0.5,
+        retry_pass_rate=pl.col("recovered").filter("retried").mean(),
+    )
+
+
+def _harm(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """What its own flakes and breakages cost. An outage or a change's own failure is not the series' fault."""
+    own = failures.filter(pl.col("cause").is_in(["flake", "breakage"]), pl.col("passed_at").is_null())
+    first_tries = findings.builds.jobs.filter("gating", "first_try", status="failed").select(
+        "job_id", "build", "queued"
+    )
+    lost = own.select("job_id", "series", "pr", "by_tests").unique().join(first_tries, "job_id")
+    blockers = findings.builds.blockers
+    of_jobs = blockers.group_by("job_id").agg(job_s=pl.col("rerun_s").sum(), job_cost=pl.col("rerun_cost").sum())
+    lost = lost.join(blockers.select("job_id", "series", "rerun_s", "rerun_cost"), ["job_id", "series"], how="left")
+    harm = lost.join(of_jobs, "job_id", how="left").group_by("series").agg(
+        builds_lost=pl.col("build").n_unique(),
+        prs_blocked=pl.col("pr").drop_nulls().n_unique(),
+        ejections=pl.col("build").filter("queued").n_unique(),
+        rerun_hours=(pl.coalesce("rerun_s", "job_s").sum() / 3600).round(6),
+        rerun_cost=pl.coalesce("rerun_cost", "job_cost").sum().round(6),
+    )  # fmt: skip
+    timed, priced = findings.builds.jobs["duration_s"].count() > 0, bool(findings.snapshot.settings.prices)
+    return harm.with_columns(
+        pl.when(timed).then("rerun_hours").alias("rerun_hours"),
+        pl.when(timed and priced).then("rerun_cost").alias("rerun_cost"),
+    )

@@ -1,0 +1,93 @@
+"""What a review covers, and how far its data can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from ciview.analysis.scope import Scope
+from ciview.analysis.snapshot import Snapshot
+from ciview.analysis.views.untested import without_results
+from ciview.store.database import DEFAULT_PROJECT
+from ciview.text import count
+
+_STALE = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Window:
+    title: str | None
+    simulated: bool
+    trunk: str | None
+    since: datetime | None  # None where the history has no times.
+    until: datetime | None
+    newest: datetime | None
+    first_commit: str | None
+    last_commit: str | None
+    runs: int
+    jobs: int
+    results: int
+    measurements: int
+    caveats: tuple[str, ...]
+
+
+def window_of(snapshot: Snapshot, since: datetime | None) -> Window:
+    scope, project = Scope(since), snapshot.store.project
+    runs, jobs = scope.narrow(snapshot.runs), scope.narrow(snapshot.jobs)
+    tested = runs.filter("trunk").select("commit").drop_nulls()
+    commits = snapshot.commits.join(tested, "commit", how="semi", maintain_order="left")["commit"]
+    return Window(
+        title=snapshot.settings.title or (None if project == DEFAULT_PROJECT else project),
+        simulated=snapshot.settings.simulated,
+        trunk=snapshot.trunk,
+        since=since,
+        until=snapshot.until or snapshot.newest,
+        newest=snapshot.newest,
+        first_commit=commits[0] if len(commits) else None,
+        last_commit=commits[-1] if len(commits) else None,
+        runs=runs["run"].n_unique(),
+        jobs=jobs.height,
+        results=jobs.select(pl.sum_horizontal(pl.col("^tests_.*$").sum())).item(),
+        measurements=scope.narrow(snapshot.measurements, "measured_at").height,
+        caveats=(*_staleness(snapshot), *_gaps(snapshot, runs, jobs), *misreadings(snapshot)),
+    )
+
+
+def misreadings(snapshot: Snapshot) -> Iterator[str]:
+    """What may make every view wrong."""
+    runs = snapshot.runs
+    branches = runs.filter(pl.col("pr").is_null(), ~pl.col("queued"))["branch"].drop_nulls().unique().sort()
+    if len(branches) and not runs["trunk"].any():
+        yield (
+            f"No run is on trunk, so breakages are hard to tell. If one of {', '.join(branches[:5])} is the trunk, "
+            "say so: ciview load --trunk BRANCH"
+        )
+
+
+def _staleness(snapshot: Snapshot) -> Iterator[str]:
+    if snapshot.newest is None:
+        if snapshot.runs.height:
+            yield "No run has a time, so this covers all history. Give times with --time, --git or a time column."
+        return
+    age = min(snapshot.until or datetime.now(UTC), datetime.now(UTC)) - snapshot.newest
+    if age > _STALE and not snapshot.settings.simulated:
+        yield f"The newest run is {count(age.days, 'day')} old."
+
+
+def _gaps(snapshot: Snapshot, runs: pl.DataFrame, jobs: pl.DataFrame) -> Iterator[str]:
+    if runs.is_empty():
+        yield "There is no run in this window."
+    if silent := without_results(jobs, snapshot.jobs).height:
+        yield f"{silent:,} of {count(jobs.height, 'job')} gave no test results, though their configs usually do."
+    if lacking := jobs["missing"].count():
+        yield f"Some data is missing for {count(lacking, 'job')}; jobs.missing says what."
+    if pending := runs.filter(status="pending").height:
+        yield f"{count(pending, 'run')} had not finished when last pulled."
+    if snapshot.newest and (untimed := snapshot.runs["time"].null_count()):
+        yield f"{count(untimed, 'run')} with no time cannot be placed in any week."
+    recently = snapshot.jobs.filter(pl.col("time") >= pl.col("time").max() - timedelta(days=28), "trunk", "gating")
+    if jobs.height and (absent := sorted(set(recently["config"]) - set(jobs["config"]))):
+        yield f"{count(len(absent), 'config')} ran in the last four weeks but not in this window: {', '.join(absent[:4])}{', …' * (len(absent) > 4)}."

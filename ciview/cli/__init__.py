@@ -1,0 +1,42 @@
+"""The command line: argument parsing and printing, nothing else. Commands import the rest when they run."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import typer
+
+from ciview.cli import load, notebooks, pull, show
+from ciview.cli.terminal import warn
+from ciview.errors import CiviewError, UsageError
+
+app = typer.Typer(
+    help="CI history in DuckDB: what is broken, what is only flaky, and what got slower. Start with `ciview demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks could show a token.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _command in (
+    notebooks.demo,
+    load.load,
+    pull.pull,
+    load.loads,
+    show.show,
+    show.sql,
+    notebooks.lab,
+    notebooks.report,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    try:
+        app()
+    except CiviewError as error:
+        warn(f"ciview: {error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:  # As in `ciview show failures | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

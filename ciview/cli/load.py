@@ -1,0 +1,104 @@
+"""`ciview load` and `ciview loads`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ciview.cli.options import Db, Project, SettingsFile, history
+from ciview.cli.show import OutputFormat, Shape
+from ciview.cli.terminal import progress_bar, say, warn
+from ciview.errors import UsageError
+from ciview.text import count
+
+if TYPE_CHECKING:
+    from ciview.ingest import LoadSummary
+
+_LISTED = 20
+
+
+def _field(help: str, metavar: str = "NAME") -> Any:
+    return Option(help=help, metavar=metavar)
+
+
+def load(
+    paths: Annotated[
+        list[Path] | None, Argument(help="Files, folders, zip and tar archives.", show_default=False)
+    ] = None,
+    pattern: Annotated[str | None, _field("Fields in each file's path: 'results/{commit}/{job}.xml'.", "TEXT")] = None,
+    manifest: Annotated[Path | None, _field("A table with a path column and any fields.", "FILE")] = None,
+    format: Annotated[str | None, Option("--as", metavar="FORMAT", help="Default: told by content.")] = None,
+    git: Annotated[Path | None, _field("A clone, for commit order, subjects and authors.", "REPO")] = None,
+    trunk: Annotated[str | None, _field("The default branch, if not main or master.", "BRANCH")] = None,
+    run: Annotated[str | None, _field("The run that the files belong to.")] = None,
+    run_attempt: Annotated[str | None, _field("2, 3, … for a re-run.", "N")] = None,
+    commit: Annotated[str | None, _field("The commit that was tested.", "SHA")] = None,
+    branch: Annotated[str | None, _field("Its branch.")] = None,
+    pr: Annotated[str | None, _field("Its pull request.", "N")] = None,
+    base: Annotated[str | None, _field("The pull request's merge base.", "SHA")] = None,
+    workflow: Annotated[str | None, _field("The workflow or pipeline.")] = None,
+    job: Annotated[str | None, _field("The job.")] = None,
+    config: Annotated[str | None, _field("Default: the job's name without its shard number.")] = None,
+    runner: Annotated[str | None, _field("The machine.")] = None,
+    suite: Annotated[str | None, _field("The suite that benchmarks belong to.")] = None,
+    time: Annotated[str | None, _field("When the job began.", "WHEN")] = None,
+    db: Db = None,
+    project: Project = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Load test reports, tables and benchmark results. Loading twice is the same as once."""
+    with progress_bar("Loading") as progress:
+        summary = history(db, project, settings).load(
+            *(paths or ()),
+            pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, progress=progress,
+            run=run, run_attempt=run_attempt, commit=commit, branch=branch, pr=pr, base=base,
+            workflow=workflow, job=job, config=config, runner=runner, suite=suite, time=time,
+        )  # fmt: skip
+    _print_summary(summary)
+    raise typer.Exit(1 if summary.refused else 0)
+
+
+def _print_summary(summary: LoadSummary) -> None:
+    for warning in summary.warnings[:_LISTED]:
+        warn(f"warning: {warning}")
+    if len(summary.warnings) > _LISTED:
+        warn(f"and {count(len(summary.warnings) - _LISTED, 'more warning')}")
+    for refusal in summary.refused:
+        warn(f"refused {refusal.name}: {refusal.cause}", "red")
+    say(str(summary))
+
+
+def loads(
+    undo: Annotated[int | None, Option(metavar="ID", help="Take this load back.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    format: OutputFormat = Shape.table,
+    db: Db = None,
+    project: Project = None,
+    settings: SettingsFile = None,
+) -> None:
+    """List what was loaded, or take one load back."""
+    from ciview.cli.output import print_frame
+
+    ci = history(db, project, settings)
+    if undo is None:
+        print_frame(ci.loads(), format, view="loads", limit=0)
+        return
+    chosen = ci.loads().filter(id=undo)
+    if chosen.height and not yes:
+        held = chosen.row(0, named=True)
+        warn(f"Load {undo}, {held['source']}, holds {count(held['results'], 'result')} and "
+             f"{count(held['measurements'], 'measurement')} of {count(held['runs'], 'run')}.", None)  # fmt: skip
+        warn("Remove what no other load also brought? [y/N]", None)
+        answer = sys.stdin.readline()
+        if not answer:
+            raise UsageError("there is nobody to ask: add --yes")
+        if answer.strip().lower() not in ("y", "yes"):
+            say("Nothing was removed.")
+            return
+    gone = ci.undo(undo)
+    removed = ", ".join(count(gone[f"{noun}s"], noun) for noun in ("run", "result", "measurement"))
+    say(f"Took back load {undo}: removed {removed}. What other loads brought too is kept.")

@@ -1,0 +1,114 @@
+"""`ciview pull`."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ciview.cli.options import Db, Project, SettingsFile
+from ciview.cli.terminal import say, warn
+from ciview.errors import CiviewError, UsageError
+from ciview.settings import default_database, settings_for
+from ciview.text import count
+
+if TYPE_CHECKING:
+    from ciview.pull import Progress, PullSummary, Status
+
+_LISTED = 20
+_SOURCE = "github:OWNER/REPO, buildkite:ORG/PIPELINE, gitlab:GROUP/PROJECT or a web address. Default: ciview.toml's."
+
+
+def _globs(help: str) -> Any:
+    return Option(metavar="GLOB", help=f"{help} May be repeated.", show_default=False)
+
+
+def pull(
+    source: Annotated[str | None, Argument(help=_SOURCE, show_default=False)] = None,
+    since: Annotated[str | None, Option(metavar="WHEN", help="A date, a time or a span. Default: 90d.")] = None,
+    api_url: Annotated[str | None, Option(metavar="URL", help="An enterprise or self-managed server's API.")] = None,
+    branch: Annotated[list[str] | None, _globs("Only these branches.")] = None,
+    workflow: Annotated[list[str] | None, _globs("Only these workflows, by name or file.")] = None,
+    artifact: Annotated[list[str] | None, _globs("Read these artifacts, whatever their names suggest.")] = None,
+    max_artifact_mb: Annotated[float | None, Option(metavar="MB", help="Pass over larger ones. Default: 50.")] = None,
+    passing_logs: Annotated[bool, Option("--passing-logs", help="Passing jobs' logs and annotations too.")] = False,
+    db: Db = None,
+    project: Project = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Fetch history from GitHub Actions, Buildkite or GitLab. Only what is new is fetched.
+
+    Tokens come from GITHUB_TOKEN (or `gh auth token`), BUILDKITE_API_TOKEN and GITLAB_TOKEN.
+    """
+    from ciview import pull as pulling
+    from ciview.store.database import choose_project
+
+    path = db or default_database()
+    sources = pulling.choose_sources(
+        settings_for(path, settings), source,
+        since=since, api_url=api_url, branches=branch, workflows=workflow, artifacts=artifact,
+        max_artifact_mb=max_artifact_mb, passing_logs=passing_logs or None,
+    )  # fmt: skip
+    store, status = choose_project(path, project, may_be_new=True), 0
+    for each in sources:
+        try:
+            with _progress() as progress:
+                summary = pulling.pull(store, each, progress)
+        except CiviewError as error:  # One source's failure does not cost the others.
+            warn(f"ciview: {each.source}: {error}", "red")
+            status = max(status, 2 if isinstance(error, UsageError) else 1)
+        else:
+            _print_summary(summary)
+            status = max(status, 1 if summary.problems else 0)
+    raise typer.Exit(status)
+
+
+def _print_summary(summary: PullSummary) -> None:
+    for warning in summary.warnings[:_LISTED]:
+        warn(f"warning: {warning}")
+    if len(summary.warnings) > _LISTED:
+        warn(f"and {count(len(summary.warnings) - _LISTED, 'more warning')}")
+    for problem in summary.problems:
+        warn(problem, "red")
+    say(str(summary))
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.SpinnerColumn(), "{task.description}", rich.BarColumn(), rich.MofNCompleteColumn()
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda status: bar.update(task, description=_words(status), completed=status.done, total=status.total)
+
+
+def _progress_lines() -> Progress:
+    """For a CI job's log: a line for each minute of a wait, and for each 500 runs."""
+    last: object = None
+    lock = threading.Lock()
+
+    def show(status: Status) -> None:
+        nonlocal last
+        milestone = status.doing, status.done // 500, -(-status.wait_s // 60)
+        with lock:
+            if milestone != last and (status.wait_s or (status.done and status.done % 500 == 0)):
+                warn(f"{_words(status)}: {status.done:,}" + (f" of {status.total:,}" if status.total else ""), None)
+                last = milestone
+
+    return show
+
+
+def _words(status: Status) -> str:
+    minutes, seconds = divmod(status.wait_s, 60)
+    waiting = f"Waiting {minutes}:{seconds:02} for the rate limit, then {status.doing}"
+    return waiting if status.wait_s else status.doing.capitalize()

@@ -1,0 +1,196 @@
+"""History: the one object that a notebook holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+import polars as pl
+
+from ciview import ingest
+from ciview.errors import UsageError
+from ciview.settings import default_database, settings_for
+from ciview.sources.belonging import origin_from
+from ciview.store import database, loads
+
+if TYPE_CHECKING:
+    from ciview.analysis.views.catalogue import Catalogue
+    from ciview.analysis.window import Window
+    from ciview.pull import PullSummary
+
+Place = str | os.PathLike[str]
+When = str | date | datetime | None
+
+
+class Narrowing(TypedDict, total=False):
+    """What every view takes. A name matches whole, and `*` in it matches anything."""
+
+    since: When  # A date, a time, or a span back from the newest run, such as "14d".
+    until: When  # Nothing later is used.
+    branch: str | None
+    workflow: str | None
+    config: str | None
+    test: str | None
+    owner: str | None
+
+
+class History:
+    """One project's CI history. It holds no connection, so it never blocks a load, and sees each load at once.
+
+    Each view gives a polars frame with its most important rows first, and takes `since`, `until`, `branch`,
+    `workflow`, `config`, `test` and `owner`.
+    """
+
+    def __init__(self, path: Place | None = None, *, project: str | None = None, settings: Place | None = None) -> None:
+        self.path = (Path(path) if path else default_database()).expanduser().absolute()
+        self._project = project
+        self._settings_path = Path(settings) if settings else None
+        self._settings = settings_for(self.path, self._settings_path)
+        self._held: Catalogue | None = None
+
+    def __repr__(self) -> str:
+        return f"ciview.History({str(self.path)!r}{f', project={self._project!r}' if self._project else ''})"
+
+    def flakiness(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each test and job in each config: its verdict, its flake rate with a 95% interval, and its harm."""
+        return self._view("flakiness", narrowing)
+
+    def failures(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each failed attempt of a test and each failed job, with its cause and the evidence."""
+        return self._view("failures", narrowing)
+
+    def breakages(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each episode in which a test or job was broken, with its last good, first bad and fixing commit."""
+        return self._view("breakages", narrowing)
+
+    def fixes(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """What to fix first, by the builds that each fix wins back."""
+        return self._view("fixes", narrowing)
+
+    def clusters(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Failures grouped by their root cause."""
+        return self._view("clusters", narrowing)
+
+    def warnings(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Annotations, grouped as failures are."""
+        return self._view("warnings", narrowing)
+
+    def changes(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Steps in benchmarks, and in the durations of tests and jobs."""
+        return self._view("changes", narrowing)
+
+    def benchmarks(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each benchmark and duration: its level, its noise, and the smallest change that could be detected."""
+        return self._view("benchmarks", narrowing)
+
+    def levels(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each benchmark and duration at each trunk commit, with its fitted level and noise band: for charts."""
+        return self._view("levels", narrowing)
+
+    def compare(self, base: str, head: str, threshold: float | None = None) -> pl.DataFrame:
+        """Each benchmark at `head` against `base`, judged by its own noise, or by a fixed `threshold` in percent."""
+        return self._catalogue().compare(self._project, base, head, threshold)
+
+    def commits(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each tested commit: its status, whether it was green at its first try, and its failures by cause."""
+        return self._view("commits", narrowing)
+
+    def builds(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each build (the runs of one commit and trigger): green, or the cause that lost its first try."""
+        return self._view("builds", narrowing)
+
+    def configs(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each config, and the job names that it gathers."""
+        return self._view("configs", narrowing)
+
+    def runners(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each runner and pool: its infrastructure failures against its peers', and its queue time."""
+        return self._view("runners", narrowing)
+
+    def untested(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Long-skipped and vanished tests, and jobs that gave no results."""
+        return self._view("untested", narrowing)
+
+    def summary(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """The figures of the weekly review. Its window is the last seven days, unless `since` is given."""
+        return self._view("summary", narrowing)
+
+    def window(self, since: When = None, until: When = None) -> Window:
+        """What a review of this window covers, and how far to trust it. By default it is the last seven days."""
+        return self._catalogue().window(self._project, since, until)
+
+    def notes(self) -> list[str]:
+        """What a reader of any view should know: that the data is simulated, or that no trunk was found."""
+        return self._catalogue().notes(self._project)
+
+    def sql(self, query: str) -> pl.DataFrame:
+        """Run one SELECT on the tables and views. With no project chosen, they hold all projects' rows."""
+        return self._catalogue().sql(self._project, query)
+
+    def load(
+        self,
+        *paths: Place,
+        pattern: str | None = None,
+        manifest: Place | None = None,
+        format: str | None = None,
+        git: Place | None = None,
+        trunk: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        **fields: object,
+    ) -> ingest.LoadSummary:
+        """Load files, folders and archives, as `ciview load` does. `fields` say what they belong to: `commit=…`.
+
+        A bad file does not raise: the summary lists it under `refused`.
+        """
+        if not paths and not git and not trunk:
+            raise UsageError("name a file, a folder or an archive to load")
+        try:
+            flags = origin_from(fields)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        places = [Path(place).expanduser() if place else None for place in (manifest, git)]
+        request = ingest.Request(
+            [Path(p).expanduser() for p in paths], flags, pattern, places[0], format, places[1], trunk
+        )
+        store = database.choose_project(self.path, self._project, may_be_new=True)
+        return ingest.load(store, request, self._settings.trunk, progress or (lambda done, total: None))
+
+    def pull(
+        self, source: str | None = None, *, progress: Callable[[Any], None] | None = None, **options: Any
+    ) -> list[PullSummary]:
+        """Pull from a CI service, as `ciview pull` does; with no source, from each one in ciview.toml.
+
+        `options` are the keys of a source there: `since`, `api_url`, `branches` and so on.
+        """
+        from ciview.pull import choose_sources, pull
+
+        sources = choose_sources(self._settings, source, **options)
+        store = database.choose_project(self.path, self._project, may_be_new=True)
+        return [pull(store, each, progress or (lambda status: None)) for each in sources]
+
+    def loads(self) -> pl.DataFrame:
+        """What was loaded or pulled, and when."""
+        return loads.list_loads(self.path, self._project)
+
+    def undo(self, load_id: int) -> dict[str, int]:
+        """Take one load back, keeping what another also brought. Gives the numbers removed."""
+        gone = loads.undo(self.path, load_id, self._project)
+        return {"runs": gone.runs, "jobs": gone.jobs, "results": gone.results, "measurements": gone.measurements}
+
+    def _view(self, name: str, narrowing: Narrowing) -> pl.DataFrame:
+        if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
+            raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
+        return self._catalogue().view(self._project, name, **narrowing)
+
+    def _catalogue(self) -> Catalogue:
+        """What has been computed is kept until the database or the settings change."""
+        from ciview.analysis.views.catalogue import Catalogue  # A load need not wait for this import.
+
+        self._settings = settings_for(self.path, self._settings_path)
+        current = Catalogue(self.path, self._settings, database.revision(self.path))
+        if self._held != current:
+            self._held = current
+        return self._held

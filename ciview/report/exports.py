@@ -1,0 +1,56 @@
+"""Frames as JSON, CSV and Markdown. Text from CI stays text in each."""
+
+from __future__ import annotations
+
+import re
+
+import polars as pl
+import polars.selectors as cs
+
+from ciview.text import plain
+
+_FORMULA = r"^([=+\-@\t\r])"
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
+_MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)")
+
+
+def to_json(frame: pl.DataFrame) -> str:
+    return _with_iso_times(frame).write_json()
+
+
+def to_csv(frame: pl.DataFrame) -> str:
+    """A cell that a spreadsheet would run as a formula begins with an apostrophe."""
+    flat = flattened(frame).with_columns(cs.string().str.replace_all(_CONTROLS, "").str.replace(_FORMULA, "'$1"))
+    return _with_iso_times(flat).write_csv()
+
+
+def to_markdown(cells: pl.DataFrame, right_aligned: frozenset[str] = frozenset()) -> str:
+    """A table of a frame of text."""
+    rule = ["--:" if name in right_aligned else "---" for name in cells.columns]
+    rows = [map(markdown_text, cells.columns), rule, *(map(markdown_text, row) for row in cells.iter_rows())]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def markdown_text(text: str | None) -> str:
+    """One line that can hold no markup, make no link and mention nobody."""
+    return _MENTION.sub("\u200b", _MARKUP.sub(r"\\\g<0>", " ".join(plain(text or "").split())))
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists, structs and bytes as text."""
+    texts = {
+        name: [None if value is None else _text(value) for value in frame[name].to_list()]
+        for name, dtype in frame.schema.items()
+        if dtype.is_nested() or dtype == pl.Binary
+    }
+    as_text = [pl.Series(name, values, pl.String) for name, values in texts.items()]
+    return frame.with_columns(*as_text, cs.by_dtype(pl.Enum, pl.Categorical).cast(pl.String))
+
+
+def _text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _with_iso_times(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"), cs.binary().bin.encode("hex"))

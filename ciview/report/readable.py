@@ -1,0 +1,90 @@
+"""Views for reading: their most important columns, with percentages as percentages."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ciview.report.exports import flattened
+from ciview.text import plain
+
+# Most important first: a narrow terminal drops them from the end.
+_COLUMNS = {
+    "summary": "figure value previous detail",
+    "flakiness": "test config verdict flake_rate builds_lost flakes runs proven_flakes prs_blocked owner",
+    "failures": "time test config cause evidence headline commit",
+    "breakages": "test config first_bad fixed_by started_at title last_good external owner",
+    "fixes": "fix cause builds_won_back builds_lost configs owner first_seen",
+    "clusters": "title failures tests builds_lost cause trend last_seen runs cluster",
+    "warnings": "title severity annotations jobs last_seen cluster",
+    "changes": "benchmark suite change_pct direction commit time confirmed cause undone_by",
+    "compare": "benchmark suite verdict change_pct base_value head_value unit reason",
+    "commits": "commit time status first_try_green subject breakage flake infrastructure change unknown branch",
+    "builds": "time commit outcome status branch pr failed_jobs",
+    "configs": "config gating runs jobs last_seen",
+    "runners": "runner jobs infrastructure_rate peers_rate suspect queued_s infrastructure_failures",
+    "untested": "test config reason last_ran owner",
+    "loads": "id started_at source runs results measurements project finished",
+}
+_INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def readable(frame: pl.DataFrame, view: str | None = None) -> pl.DataFrame:
+    """A frame of text. For a view, just the columns that matter and are not empty."""
+    rows = flattened(frame).to_dicts()
+    if view is None:
+        return pl.DataFrame(
+            {name: [_exact(row[name]) for row in rows] for name in frame.columns},
+            dict.fromkeys(frame.columns, pl.String),
+        )
+    names = [name for name in _COLUMNS.get(view, "").split() or frame.columns if name in frame.columns]
+    cells = {name: [_cell(name, row) for row in rows] for name in names}
+    return pl.DataFrame(
+        {name.removesuffix("_pct").replace("_", " "): texts for name, texts in cells.items() if any(texts)}
+    )
+
+
+def percent(share: float) -> str:
+    size = 100 * share
+    return f"{size:.0f}%" if size >= 9.95 or not size else f"{size:.1f}%" if size >= 0.1 else f"{size:.2f}%"
+
+
+def figure(value: float | None, unit: str) -> str:
+    """A figure of the summary, with its unit."""
+    if value is None:
+        return "not measured"
+    if unit == "%":
+        return percent(value / 100)
+    return f"{value:,.1f} h" if unit == "hours" else f"{value:,.2f}" if unit == "money" else f"{value:,.0f}"
+
+
+def _cell(name: str, row: dict[str, Any]) -> str:
+    value = row[name]
+    if name in ("value", "previous") and "figure" in row:
+        return figure(value, row["unit"])
+    if value is None:
+        stand_ins = {"test": "(the job)" if row.get("level") else "", "fixed_by": "open" if row.get("open") else ""}
+        return stand_ins.get(name) or (name == "benchmark" and (row.get("test") or row.get("config"))) or ""
+    if name.endswith(("_rate", "_pct")):
+        write = percent if name.endswith("_rate") else "{:+.1f}%".format
+        low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
+        return (
+            write(value) if low is None or high is None else f"{write(value)} ({write(low)[:-1]} to {write(high)[:-1]})"
+        )
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, int | float):
+        return str(value) if name in ("pr", "id") else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return value[:8] if _HASH.fullmatch(str(value)) else plain(str(value))
+
+
+def _exact(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else plain(str(value))
