@@ -181,8 +181,8 @@ def _summary(address: Address, writer: Writer, notes: Notes) -> PullSummary:
     added, counts, warnings = writer.added, notes.counts, list(notes.warnings)
     if unplaced := counts["unplaced artifacts"]:
         warnings.append(
-            f"{count(unplaced, 'artifact')} could be any of several jobs', so each became a job named "
-            "`artifact NAME`. Put the job's name and matrix values in the artifact's"
+            f"cannot tell which job uploaded {count(unplaced, 'artifact')}; such reports are filed under "
+            "`artifact NAME`. Name artifacts after their job and its matrix values"
         )
     return PullSummary(
         str(address),

@@ -102,7 +102,8 @@ def _progress_lines() -> Progress:
         milestone = status.doing, status.done // 500, -(-status.wait_s // 60)
         with lock:
             if milestone != last and (status.wait_s or (status.done and status.done % 500 == 0)):
-                warn(f"{_words(status)}: {status.done:,}" + (f" of {status.total:,}" if status.total else ""), None)
+                done = f": {status.done:,}" if status.done else ""
+                warn(_words(status) + done + (f" of {status.total:,}" if done and status.total else ""), None)
                 last = milestone
 
     return show
@@ -110,5 +111,5 @@ def _progress_lines() -> Progress:
 
 def _words(status: Status) -> str:
     minutes, seconds = divmod(status.wait_s, 60)
-    waiting = f"Waiting {minutes}:{seconds:02} for the rate limit, then {status.doing}"
+    waiting = f"Waiting {minutes}:{seconds:02} for the rate limit ({status.doing})"
     return waiting if status.wait_s else status.doing.capitalize()
