@@ -7,15 +7,17 @@ import os
 import re
 import tomllib
 import types
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from ciview.errors import UsageError
 from ciview.text import decode
 
 FILE_NAME = "ciview.toml"
 DEFAULT_DATABASE = Path("data/ci.duckdb")
+
+_Shape = TypeVar("_Shape")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,20 @@ class ClusterRule:
 
 
 @dataclass(frozen=True)
+class Policy:
+    """The constants of `policy --rules ray` and `ray-release`, and the tests and jobs that block nothing."""
+
+    unstable: tuple[str, ...] = ()
+    jailed: tuple[str, ...] = ()
+    window: int = 30
+    release_window: int = 10
+    flaky_percent: float = 7
+    failures_to_flaky: int = 3
+    failures_to_jail: int = 3
+    passes_to_recover: int = 10
+
+
+@dataclass(frozen=True)
 class Settings:
     title: str | None = None
     simulated: bool = False
@@ -66,6 +82,8 @@ class Settings:
     codeowners: str | None = None
     owners: dict[str, str] = field(default_factory=dict)
     prices: dict[str, float] = field(default_factory=dict)
+    renamed: dict[str, str] = field(default_factory=dict)
+    policy: Policy = Policy()
     path: Path | None = field(default=None, metadata={"in_file": False})
 
 
@@ -84,9 +102,13 @@ def settings_for(database: Path, named: Path | None = None) -> Settings:
     path = named or next((path for path in nearby if path.is_file()), None)
     if path is None:
         return Settings()
+    return replace(read_toml(path, Settings), path=path.absolute())
+
+
+def read_toml(path: Path, shape: type[_Shape]) -> _Shape:
+    """A TOML file as a dataclass. A mistake is reported with its key."""
     try:
-        table = tomllib.loads(decode(path.read_bytes()))
-        return Settings(**_arguments(Settings, table, ""), path=path.absolute())
+        return shape(**_arguments(shape, tomllib.loads(decode(path.read_bytes())), ""))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UsageError) as error:
