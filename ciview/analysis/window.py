@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 import polars as pl
 
 from ciview.analysis.scope import Scope
 from ciview.analysis.snapshot import Snapshot
+from ciview.analysis.tables import annotations
 from ciview.analysis.views.untested import without_results
 from ciview.store.database import DEFAULT_PROJECT
 from ciview.text import count
 
+Kind = Literal["jobs", "tests", "commits", "runners", "annotations", "benchmarks", "durations", "queues"]
+
 _STALE = timedelta(days=3)
+_HOW_TO_GET = {
+    "jobs": "this history has no jobs or test results. `ciview pull` fetches them, and `ciview load` reads reports.",
+    "tests": "this history has jobs but no test results. Upload JUnit reports as artifacts, or `ciview load` them.",
+    "commits": "no run names its commit. Load with `--commit`, or with `{commit}` in `--pattern`.",
+    "runners": "no job names its runner. `ciview pull` brings runners, and `ciview load` takes `--runner`.",
+    "annotations": "this history has no annotations. `ciview pull` brings them from GitHub and Buildkite.",
+    "benchmarks": "this history has no benchmarks. `ciview load` reads data.js, pytest-benchmark and others.",
+    "durations": "no job has a duration. `ciview pull` brings them, as does a table of jobs with `duration_s`.",
+    "queues": "no job has a queue time. `ciview pull` brings them, as does a table of jobs with `queued_s`.",
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,13 @@ class Window:
     results: int
     measurements: int
     caveats: tuple[str, ...]
+    _ever: frozenset[str] = field(repr=False)
+
+    def lacks(self, kind: Kind) -> str | None:
+        """If the history has no such data, or the window no jobs: that, in words, with how to get it."""
+        if kind not in self._ever:
+            return f"Not measured: {_HOW_TO_GET[kind if 'jobs' in self._ever or kind == 'benchmarks' else 'jobs']}"
+        return "Not measured: no job ran in this window." if kind != "benchmarks" and not self.jobs else None
 
 
 def window_of(snapshot: Snapshot, since: datetime | None) -> Window:
@@ -53,7 +74,23 @@ def window_of(snapshot: Snapshot, since: datetime | None) -> Window:
         results=jobs.select(pl.sum_horizontal(pl.col("^tests_.*$").sum())).item(),
         measurements=scope.narrow(snapshot.measurements, "measured_at").height,
         caveats=(*_staleness(snapshot), *_gaps(snapshot, runs, jobs), *misreadings(snapshot)),
+        _ever=_kinds(snapshot),
     )
+
+
+def _kinds(snapshot: Snapshot) -> frozenset[str]:
+    jobs = snapshot.jobs
+    held = {
+        "jobs": jobs.height,
+        "tests": jobs["fact_ids"].count() + jobs["job_test"].count(),
+        "commits": snapshot.runs["commit"].count(),
+        "runners": jobs["runner"].count(),
+        "annotations": annotations(snapshot).height,
+        "benchmarks": snapshot.measurements.height,
+        "durations": jobs["duration_s"].count(),
+        "queues": jobs["queued_s"].count(),
+    }
+    return frozenset(kind for kind, number in held.items() if number)
 
 
 def misreadings(snapshot: Snapshot) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Notebooks to HTML, and frames to text."""

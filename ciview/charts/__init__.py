@@ -1,0 +1,35 @@
+"""What notebooks draw with: one theme, the charts that several share, and tables and sentences that keep text as text.
+
+Chart functions take polars frames and return plain Altair objects, to be changed like any other.
+"""
+
+from ciview.charts.page import excerpt, figures, header, say, setup, show
+from ciview.charts.pickers import picker
+from ciview.charts.shared import cluster_timeline, outcome_grid, rate_intervals, step_multiples
+from ciview.charts.tables import table
+from ciview.charts.theme import COLOURS, outcome_colour, series_name, time_axis, time_tip
+from ciview.figures import percent, short_commit
+from ciview.text import count
+
+__all__ = [
+    "COLOURS",
+    "cluster_timeline",
+    "count",
+    "excerpt",
+    "figures",
+    "header",
+    "outcome_colour",
+    "outcome_grid",
+    "percent",
+    "picker",
+    "rate_intervals",
+    "say",
+    "series_name",
+    "setup",
+    "short_commit",
+    "show",
+    "step_multiples",
+    "table",
+    "time_axis",
+    "time_tip",
+]

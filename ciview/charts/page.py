@@ -1,0 +1,122 @@
+"""Charts that draw offline, and the headings and sentences around them. Whatever comes from CI is escaped."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import altair as alt
+import jinja2
+import polars as pl
+import vl_convert
+from IPython.display import HTML, display
+from markupsafe import Markup, escape
+
+from ciview.charts.theme import COLOURS, WIDTH, theme
+from ciview.figures import figure, number, short_commit
+from ciview.text import count, plain
+
+if TYPE_CHECKING:
+    from ciview.analysis.window import Window
+
+_HERE = Path(__file__).parent
+_SPARKLINE = 96, 30
+
+_environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_environment.globals |= {"count": count, "figure": figure, "short_commit": short_commit}
+
+
+def part(name: str, *arguments: object) -> HTML:
+    """One macro of parts.html."""
+    return HTML(str(getattr(_environment.get_template("parts.html").module, name)(*arguments)))
+
+
+def setup() -> None:
+    """Call this once, in a notebook's first cell. Altair's own renderers fetch scripts, and let `</script>` through."""
+    alt.theme.register("ciview", enable=True)(theme)
+    alt.renderers.register("ciview", _render)
+    alt.renderers.enable("ciview")
+    alt.data_transformers.enable("default", max_rows=50_000)
+    display(HTML(_assets()))
+
+
+@cache
+def _assets() -> str:
+    colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items())
+    style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("parts.css", "parts.js"))
+    vega = vl_convert.javascript_bundle(vl_version=".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2]))
+    return f"<style>:root{{{colours}}}{style}</style><script>{vega}</script><script>{script}</script>"
+
+
+def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
+    if ("mark" in spec or "layer" in spec) and not {"width", "facet", "row", "column"} & {*spec, *spec.get("encoding", ())}:
+        spec = spec | {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return {"text/html": part("chart", f"cv-{uuid.uuid4().hex}", spec).data, "text/plain": "(a chart)"}
+
+
+def header(window: Window, question: str, *, whole: bool = False) -> None:
+    """The question, what the page covers, and what to doubt. `whole` is for a page that covers all history."""
+    display(part("header", window, question, whole))
+
+
+def say(sentence: str, *values: object) -> None:
+    """A finding. The values fill its `{}` and stand out."""
+    words = (Markup("<b>{}</b>").format(_written(value)) for value in values)
+    display(part("say", escape(sentence).format(*words)))
+
+
+def _written(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.day} {value:%b %Y}"
+    return number(value) if isinstance(value, int | float) else plain(short_commit(str(value)))
+
+
+def excerpt(text: str | None, url: str | None = None) -> None:
+    """A message or a piece of a log, as it was printed."""
+    if text:
+        display(part("excerpt", plain(text), web_address(url)))
+
+
+def web_address(url: str | None) -> str | None:
+    return url if url and re.match(r"(?i)https?://", url) else None
+
+
+def show(chart: alt.TopLevelMixin, empty: str | None = None) -> None:
+    """Draw the chart; if it has no data, say why in its place."""
+    if any(frame.height for frame in _frames(chart)):
+        display(chart)
+    else:
+        say_absent(empty)
+
+
+def say_absent(why: str | None) -> None:
+    if why:
+        text = Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(why))))
+        display(part("absent", text, why.startswith("Not measured")))
+
+
+def _frames(chart: object) -> Iterator[pl.DataFrame]:
+    if isinstance(data := getattr(chart, "data", None), pl.DataFrame):
+        yield data
+    for holder in ("layer", "hconcat", "vconcat", "concat"):
+        if isinstance(parts := getattr(chart, holder, None), list):
+            yield from (frame for each in parts for frame in _frames(each))
+
+
+def figures(summary: pl.DataFrame) -> None:
+    """Rows of `ci.summary()` as cards, each with the window before and a line of the last eight."""
+    display(part("figures", [row | {"line": _sparkline(row["history"])} for row in summary.iter_rows(named=True)]))
+
+
+def _sparkline(values: Sequence[float | None]) -> list[tuple[float, float]]:
+    known = [(at, value) for at, value in enumerate(values) if value is not None]
+    if len(known) < 2 or values[-1] is None:
+        return []
+    width, height = _SPARKLINE
+    top = max(value for _, value in known) or 1
+    return [(round(3 + at * (width - 6) / (len(values) - 1), 1), round(3 + (1 - value / top) * (height - 6), 1)) for at, value in known]

@@ -1,0 +1,39 @@
+"""Numbers and hashes, written for reading."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
+
+
+def percent(share: float) -> str:
+    size = 100 * share
+    return f"{size:.0f}%" if size >= 9.95 or not size else f"{size:.1f}%" if size >= 0.1 else f"{size:.2f}%"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def figure(value: float | None, unit: str) -> str:
+    """A figure of the summary, with its unit."""
+    if value is None:
+        return "not measured"
+    if unit == "%":
+        return percent(value / 100)
+    return f"{value:,.1f} h" if unit == "hours" else f"{value:,.2f}" if unit == "money" else f"{value:,.0f}"
+
+
+def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
+    """A column that ends in _rate or _pct, and its 95% interval if the row has one."""
+    write = percent if name.endswith("_rate") else "{:+.1f}%".format if "change" in name else "{:.1f}%".format
+    low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
+    return write(row[name]), "" if low is None or high is None else f"{write(low)[:-1]} to {write(high)[:-1]}"
+
+
+def short_commit(name: str) -> str:
+    return name[:8] if _HASH.fullmatch(name) else name

@@ -1,0 +1,101 @@
+"""Reports on disk: one page, or a site of linked pages."""
+
+from __future__ import annotations
+
+import hashlib
+import html
+import json
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ciview import shipped
+from ciview.errors import CiviewError, UsageError
+from ciview.report.html import to_html
+from ciview.report.running import kernel, read_notebook, run
+
+OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
+
+_NAMED = re.compile(r'<a data-page="([^"]*)">')
+_HIDDEN_ROW = re.compile(r"<tr hidden>.*?</tr>", re.S)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is reported on."""
+
+    variables: Mapping[str, str]  # Those that lead `ciview.open` to it.
+    simulated: bool = False
+    own_notebooks: Path | None = None
+    note: Callable[[str], None] = field(default=lambda text: None)
+
+    def notebook(self, name: str) -> Path:
+        """The user's copy wins over the one that ships."""
+        if name.endswith(".ipynb") or "/" in name:
+            if not Path(name).is_file():
+                raise UsageError(f"there is no notebook at {name}")
+            return Path(name)
+        standard, own = shipped.NOTEBOOKS / f"{name}.ipynb", self.own_notebooks and self.own_notebooks / f"{name}.ipynb"
+        if own and own.is_file():
+            if not standard.is_file() or own.read_bytes() != standard.read_bytes():
+                self.note(f"Using your copy, {own}.")
+            return own
+        if not standard.is_file():
+            names = ", ".join(sorted(path.stem for path in shipped.NOTEBOOKS.glob("*.ipynb")))
+            raise UsageError(f"there is no notebook {name!r}; give a path, or one of {names}")
+        return standard
+
+
+def copy_notebooks(folder: Path) -> list[Path]:
+    """Copy the notebooks that the folder lacks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    missing = [path for path in sorted(shipped.NOTEBOOKS.glob("*.ipynb")) if not (folder / path.name).exists()]
+    return [Path(shutil.copyfile(path, folder / path.name)) for path in missing]
+
+
+def write_page(subject: Subject, name: str, parameters: Mapping[str, str], target: Path) -> None:
+    path = subject.notebook(name)
+    notebook = read_notebook(path, parameters)
+    with kernel(subject.variables) as manager:
+        run(notebook, path, manager)
+    _write(target, to_html(notebook, simulated=subject.simulated))
+
+
+def write_site(
+    subject: Subject, parameters: Mapping[str, str], folder: Path, most: int, progress: Callable[[int, int], None]
+) -> int:
+    """The overviews, and pages for the `most` first tests and commits that they name. Gives how many were left out."""
+    menu = {name: "index.html" if name == "weekly" else f"{name}.html" for name in OVERVIEWS}
+    paths = {name: subject.notebook(name) for name in (*OVERVIEWS, "test", "commit")}
+    with kernel(subject.variables) as manager:
+
+        def render(name: str, parameters: Mapping[str, str]) -> str:
+            notebook = read_notebook(paths[name], parameters)
+            run(notebook, paths[name], manager)
+            progress(len(pages) + 1, len(OVERVIEWS) + most)
+            return to_html(notebook, simulated=subject.simulated, pages=menu)
+
+        pages: dict[str, str] = {}
+        for name, address in menu.items():
+            pages[address] = render(name, parameters)
+        in_sight = [_HIDDEN_ROW.sub("", page) for page in pages.values()]
+        named = list(dict.fromkeys(key for page in (*in_sight, *pages.values()) for key in _NAMED.findall(page)))
+        addresses = {}
+        for key in named[:most]:
+            ((kind, value),) = json.loads(html.unescape(key)).items()
+            addresses[key] = f"{kind}-{hashlib.sha256(value.encode()).hexdigest()[:12]}.html"
+            pages[addresses[key]] = render(kind, {kind: value} | {k: v for k, v in parameters.items() if k == "until"})
+    for address, page in pages.items():
+        linked = _NAMED.sub(lambda found: f'<a href="{addresses[found[1]]}">' if found[1] in addresses else "<a>", page)
+        _write(folder / address, linked)
+    return len(named[most:])
+
+
+def _write(target: Path, page: str) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise CiviewError(f"cannot write {target}: {error.strerror}") from None
