@@ -1,0 +1,237 @@
+"""The grammar of data/demo.toml.
+
+`since` and `until` name milestones: a thing holds in code that has the first and not yet the second.
+`jobs`, `tests` and `runners` are patterns in which `*` matches anything.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from ciview.errors import UsageError
+from ciview.settings import read_toml
+from ciview.shipped import DEMO_SCENARIO
+
+Kind = Literal["trunk", "pull_requests", "merge_queue"]
+Event = Literal["push", "pull_request", "merge_group", "schedule"]
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How people work. All but the first are probabilities."""
+
+    pulls_per_weekday: float
+    own_failure: float
+    another_push: float
+    superseded: float
+    abandoned: float
+    rerun_pull: float
+    rerun_trunk: float
+    merge_despite_red: float
+
+
+@dataclass(frozen=True)
+class Area:
+    """A part of the repository. Its `tests` are by module, and `test[a|b]` stands for `test[a]` and `test[b]`."""
+
+    owner: str
+    topics: tuple[str, ...]
+    seconds: float
+    tests: dict[str, tuple[str, ...]]
+    retries: int = 0
+
+
+@dataclass(frozen=True)
+class Pool:
+    runners: int
+    price: float
+    queue_s: float
+    packages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JobKind:
+    name: str  # It may hold {shard}.
+    pool: str
+    owner: str
+    command: str
+    seconds: float  # Apart from its tests.
+    areas: tuple[str, ...] = ()
+    shards: int = 1
+    speed: float = 1
+    on_pulls: bool = True
+    nightly_only: bool = False
+    silent_since: str | None = None  # It goes on passing, but writes no report.
+    mistake: str | None = None  # The error of a pull request that breaks this job.
+    rolls_up: bool = False
+
+
+@dataclass(frozen=True)
+class Milestone:
+    """A commit that the story needs. It lands at `at`, unless its pull request stays `open`."""
+
+    at: datetime
+    subject: str
+    area: str
+    pushed_with: int = 0  # Later commits of the same push, of which only the last is tested.
+    open: bool = False
+    benchmarked: bool = False
+
+
+@dataclass(frozen=True)
+class Error:
+    """What a failure prints. Its texts may hold the blanks that `wording` fills."""
+
+    says: str
+    call: str = ""
+    frames: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """Something that holds for these tests, or with none for the job itself, between two milestones."""
+
+    tests: tuple[str, ...] = ()
+    jobs: tuple[str, ...] = ("*",)
+    since: str | None = None
+    until: str | None = None
+
+    def holds(self, milestones: Collection[str]) -> bool:
+        return (self.since is None or self.since in milestones) and self.until not in milestones
+
+    def reaches(self, job: str, test: str | None) -> bool:
+        return fits(job, self.jobs) and (not self.tests if test is None else fits(test, self.tests))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flake(Effect):
+    rate: float
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakage(Effect):
+    error: str
+    release: str | None = None  # An external one begins with this release, and `until` pins the old version.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Absence(Effect):
+    reason: str | None = None  # With one the tests are skipped; without, they are not collected at all.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slowdown(Effect):
+    factor: float
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Infrastructure that fails in `rate` of the jobs that it reaches.
+
+    It stops the `setup`, loses the `runner`, fails the named `tests`, or fails the `rest` from some test on.
+    """
+
+    hits: Literal["setup", "runner", "tests", "rest"]
+    error: str
+    rate: float
+    runners: tuple[str, ...] = ("*",)
+    tests: tuple[str, ...] = ()
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Release:
+    package: str
+    version: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning that fails nothing."""
+
+    says: str
+    rate: float
+    runners: tuple[str, ...] = ("*",)
+    start: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    machine: str
+    noise: float  # Of a typical benchmark, as a share of its value.
+    shared_noise: float
+    rates: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    title: str
+    repository: str
+    seed: int
+    kind: Kind
+    start: datetime
+    end: datetime
+    habits: Habits
+    subjects: tuple[str, ...]
+    mistakes: tuple[str, ...]
+    packages: dict[str, str]
+    pools: dict[str, Pool]
+    jobs: tuple[JobKind, ...]
+    areas: dict[str, Area]
+    errors: dict[str, Error]
+    milestones: dict[str, Milestone] = field(default_factory=dict)
+    flakes: tuple[Flake, ...] = ()
+    breakages: tuple[Breakage, ...] = ()
+    absences: tuple[Absence, ...] = ()
+    slowdowns: tuple[Slowdown, ...] = ()
+    faults: dict[str, Fault] = field(default_factory=dict)
+    releases: dict[str, Release] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+    suites: dict[str, Suite] = field(default_factory=dict)
+    steps: tuple[Slowdown, ...] = ()  # For these, `jobs` are suites and `tests` are benchmarks.
+
+    @property
+    def url(self) -> str:
+        return f"https://example.com/{self.repository}"
+
+    def tests_of(self, area: str) -> list[str]:
+        """As a report names them."""
+        return [
+            f"tests.{area}.{module}::{test}"
+            for module, names in self.areas[area].tests.items()
+            for name in names
+            for test in _parametrized(name)
+        ]
+
+
+def read_scenario(path: Path = DEMO_SCENARIO) -> Scenario:
+    scenario = read_toml(path, Scenario)
+    # A misspelt name would silently take an event out of the story.
+    effects = (*scenario.flakes, *scenario.breakages, *scenario.absences, *scenario.slowdowns)
+    milestones = {name for effect in (*effects, *scenario.steps) for name in (effect.since, effect.until)}
+    milestones |= {job.silent_since for job in scenario.jobs}
+    tests = [test for area in scenario.areas for test in scenario.tests_of(area)]
+    unknown = [f"milestone {name}" for name in milestones if name and name not in scenario.milestones]
+    unknown += [f"test {name}" for each in effects for name in each.tests if not any(fits(t, (name,)) for t in tests)]
+    if unknown:
+        raise UsageError(f"{path}: there is no {min(unknown)}")
+    return scenario
+
+
+@cache
+def fits(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name) for pattern in patterns)
+
+
+def _parametrized(name: str) -> list[str]:
+    function, _, cases = name.removesuffix("]").partition("[")
+    return [f"{function}[{case}]" for case in cases.split("|")] if cases else [function]
