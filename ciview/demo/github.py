@@ -105,7 +105,7 @@ def timed_out(job: Job) -> bool:
     return job.failure is not None and job.ended_at - job.started_at >= TIME_LIMIT
 
 
-def annotations(world: World, run: Run, job: Job) -> list[Json]:
+def annotations_of(world: World, run: Run, job: Job) -> list[Json]:
     notes = [("warning", warning) for warning in job.warnings]
     if timed_out(job):
         notes.append(("failure", TIMED_OUT))

@@ -63,22 +63,22 @@ def _of_jobs(world: World) -> Iterator[_File]:
             fields: dict[str, object] = {"run": run.id, "run_attempt": run.attempt, "job": job.name, "base": base}
             if job.attempts:
                 yield _File(f"{stem}.xml", reports.junit(job), fields)
-            # A runner that is lost never uploads its log.
-            if (job.causes and job.failed_in != "runner") or job.id in last_good:
+            # A runner that is lost never uploads its log, and a roll-up's would say nothing.
+            if (job.causes and job.failed_in != "runner" and not job.kind.rolls_up) or job.id in last_good:
                 yield _File(f"{stem}.log", log(run, job), fields)
-            if notes := github.annotations(world, run, job):
+            if notes := github.annotations_of(world, run, job):
                 yield _File(f"{stem}.annotations.json", json.dumps(notes), fields)
 
 
 def _last_good_jobs(world: World) -> set[int]:
-    """The passing jobs whose logs `pull` would fetch, to compare versions with the failures that follow."""
+    """The passing jobs before each breakage, whose logs show which versions changed."""
     wanted: set[int] = set()
     passed: dict[str, int] = {}
     for run in world.trunk_runs or world.runs:
         for job in run.jobs:
             if not job.causes and not job.cancelled:
                 passed[job.name] = job.id
-            elif job.name in passed and not job.kind.rolls_up:
+            elif "breakage" in job.causes and job.name in passed and not job.kind.rolls_up:
                 wanted.add(passed[job.name])
     return wanted
 

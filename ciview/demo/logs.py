@@ -26,8 +26,6 @@ def log(run: Run, job: Job) -> str:
 def _setup(run: Run, job: Job) -> Iterator[str]:
     yield "Current runner version: '2.331.0'"
     yield f"Runner name: '{job.runner}'"
-    if job.kind.rolls_up:
-        return
     yield from _step("actions/checkout@v5")
     yield f"HEAD is now at {run.commit.sha[:7]} {run.commit.subject}"
     yield from _step("pip install -e '.[test]'")

@@ -46,12 +46,13 @@ class Machines:
         if fault and fault.hits in ("setup", "runner"):
             seconds = self.random.uniform(20, 70) if fault.hits == "setup" else self.random.uniform(620, 900)
             return self._failed(job, "infrastructure", fault.error, seconds, fault.hits)
-        seconds = kind.seconds * self.random.lognormvariate(0, 0.08)
+        seconds = (job.ended_at - job.started_at).total_seconds()
         breakages = [each for each in self.scenario.breakages if self._is_broken(each, commit, job.started_at)]
         if broken := next((each for each in breakages if each.reaches(job.name, None)), None):
             return self._failed(job, "breakage", broken.error, seconds)
-        if commit.mistake and commit.mistake.job == kind.name:
-            return self._failed(job, "change", commit.mistake.error, seconds)
+        if (mistake := commit.mistake) and mistake.job == kind.name:
+            failure = wording.job_failure(self.scenario, "change", mistake.error, self.random, mistake.tests[0])
+            return replace(job, failure=failure)
         flake = self._flake(job.name, None, commit.milestones)
         if flake and self.random.random() < flake.rate:
             # A job of tests that fails by itself hangs, and is killed before it writes its report.
@@ -61,7 +62,7 @@ class Machines:
         return replace(job, attempts=attempts, ended_at=ended)
 
     def start(self, kind: JobKind, shard: int, commit: Commit, created: datetime) -> Job:
-        """A job that has waited for its runner, and so far done nothing."""
+        """A job that waits for its runner, and passes without running any test."""
         pool, random = self.scenario.pools[kind.pool], self.random
         busy = created.weekday() < 5 and 12 <= created.hour < 19
         started = _after(created, 1 + pool.queue_s * (2.5 if busy else 1) * random.lognormvariate(0, 0.7))
@@ -74,11 +75,11 @@ class Machines:
             if fits(runner, notice.runners) and started >= (notice.start or started) and random.random() < notice.rate
         )
         packages = self._packages(commit, started) | pool.packages
-        ended = _after(started, kind.seconds)
+        ended = _after(started, kind.seconds * random.lognormvariate(0, 0.08))
         return Job(number, kind, job_name(kind, shard), runner, created, started, ended, packages, warnings=warnings)
 
     def _failed(self, job: Job, cause: Cause, error: str, seconds: float, phase: Phase = "work") -> Job:
-        failure = wording.failure(self.scenario, cause, error, None, self.random)
+        failure = wording.job_failure(self.scenario, cause, error, self.random)
         return replace(job, failure=failure, failed_in=phase, ended_at=_after(job.started_at, seconds))
 
     def _attempts(
@@ -96,7 +97,7 @@ class Machines:
                 certain = "infrastructure", fault.error
             elif breakages and (broken := next((b for b in breakages if b.reaches(job.name, test)), None)):
                 certain = "breakage", broken.error
-            elif commit.mistake and test in commit.mistake.tests:
+            elif commit.mistake and not commit.mistake.job and test in commit.mistake.tests:
                 certain = "change", commit.mistake.error
             for retry in range(retries + 1):
                 seconds, why = usual * pace * (0.9 + 0.1 * (random.random() + random.random())), certain
@@ -105,7 +106,7 @@ class Machines:
                 if not why:
                     yield Attempt(test, seconds)
                     break
-                failure = wording.failure(self.scenario, *why, test, random)
+                failure = wording.failure_of_test(self.scenario, *why, test, random)
                 yield Attempt(test, seconds * random.uniform(0.1, 1), failure)
 
     def _plan(self, kind: JobKind, shard: int, milestones: frozenset[str]) -> list[_Planned]:

@@ -40,7 +40,8 @@ class _Project:
         self.now = self.queue_free_at = scenario.start
         self.pulls: dict[int, Pull] = {}
         author = next(iter(scenario.areas.values())).owner
-        self.trunk = [Commit(self._sha(), None, "Open the next release cycle", author, self.now, frozenset())]
+        past = frozenset(name for name, each in scenario.milestones.items() if each.at < self.now and not each.open)
+        self.trunk = [Commit(self._sha(), None, "Open the next release cycle", author, self.now, past)]
         self._agenda: list[tuple[datetime, int, Callable[[], object]]] = []
         self._order, self._numbers = count(), count(4101)
 
@@ -151,15 +152,15 @@ class _Project:
         return area, self.random.choice(self.scenario.subjects).format(topic)
 
     def _mistake(self, area: str) -> Mistake:
-        checks = [(job.name, job.mistake) for job in self.scenario.jobs if job.mistake]
-        if checks and self.random.random() < _MISTAKE_IS_A_JOBS:
-            job, error = self.random.choice(checks)
-            return Mistake(error, job=job)
         tests = self.scenario.tests_of(area)
         # One function's cases, or now and then its whole module.
         separator = "::" if self.random.random() < 0.2 else "["
         chosen = self.random.choice(tests).partition(separator)[0]
         broken = tuple(test for test in tests if test.partition(separator)[0] == chosen)
+        checks = [(job.name, job.mistake) for job in self.scenario.jobs if job.mistake]
+        if checks and self.random.random() < _MISTAKE_IS_A_JOBS:
+            job, error = self.random.choice(checks)
+            return Mistake(error, broken, job)
         return Mistake(self.random.choice(self.scenario.mistakes), broken)
 
     def _squashed(self, number: int) -> Commit:

@@ -7,7 +7,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -215,16 +215,32 @@ class Scenario:
 
 def read_scenario(path: Path = DEMO_SCENARIO) -> Scenario:
     scenario = read_toml(path, Scenario)
-    # A misspelt name would silently take an event out of the story.
-    effects = (*scenario.flakes, *scenario.breakages, *scenario.absences, *scenario.slowdowns)
-    milestones = {name for effect in (*effects, *scenario.steps) for name in (effect.since, effect.until)}
-    milestones |= {job.silent_since for job in scenario.jobs}
-    tests = [test for area in scenario.areas for test in scenario.tests_of(area)]
-    unknown = [f"milestone {name}" for name in milestones if name and name not in scenario.milestones]
-    unknown += [f"test {name}" for each in effects for name in each.tests if not any(fits(t, (name,)) for t in tests)]
-    if unknown:
-        raise UsageError(f"{path}: there is no {min(unknown)}")
+    if unknown := next(_unknown_names(scenario), None):
+        raise UsageError(f"{path}: there is no {unknown}")
     return scenario
+
+
+def _unknown_names(scenario: Scenario) -> Iterator[str]:
+    """A misspelt name would take an event out of the story, or fail only with some seeds."""
+    effects = (*scenario.flakes, *scenario.breakages, *scenario.absences, *scenario.slowdowns)
+    failing: list[Flake | Breakage | Fault] = [*scenario.flakes, *scenario.breakages, *scenario.faults.values()]
+    jobs, bounds = scenario.jobs, [name for each in (*effects, *scenario.steps) for name in (each.since, each.until)]
+    references: list[tuple[str, Collection[str], list[str | None]]] = [
+        ("milestone", scenario.milestones, [*bounds, *(job.silent_since for job in jobs)]),
+        ("error", scenario.errors, [*scenario.mistakes, *(e.error for e in failing), *(job.mistake for job in jobs)]),
+        ("release", scenario.releases, [each.release for each in scenario.breakages]),
+        ("pool", scenario.pools, [job.pool for job in jobs]),
+        (
+            "area",
+            scenario.areas,
+            [*(a for j in jobs for a in j.areas), *(m.area for m in scenario.milestones.values())],
+        ),
+    ]
+    for kind, known, names in references:
+        yield from (f"{kind} {name}" for name in names if name and name not in known)
+    tests = [test for area in scenario.areas for test in scenario.tests_of(area)]
+    patterns = (pattern for effect in effects for pattern in effect.tests)
+    yield from (f"test {pattern}" for pattern in patterns if not any(fits(test, (pattern,)) for test in tests))
 
 
 @cache

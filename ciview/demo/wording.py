@@ -24,17 +24,21 @@ def filled(text: str, random: Random, **named: str) -> str:
     return re.sub(r"<(\w+)>", lambda m: str(_BLANKS[m[1]](random)) if m[1] in _BLANKS else named.get(m[1], m[0]), text)
 
 
-def failure(scenario: Scenario, cause: Cause, name: str, test: str | None, random: Random) -> Failure:
-    error = scenario.errors[name]
-    if test is None:
-        return Failure(cause, name, filled(error.says, random), filled(error.frames, random).strip())
-    path, function = file_of(test), test.partition("::")[2].partition("[")[0]
-    named = {"module": path.removeprefix("tests/").replace("test_", ""), "subject": function.removeprefix("test_")}
-    says = filled(error.says, random, **named).strip()
+def job_failure(scenario: Scenario, cause: Cause, name: str, random: Random, near: str = "") -> Failure:
+    """`near` is a test of the code that it complains of."""
+    error, named = scenario.errors[name], _names_in(near)
+    return Failure(cause, name, filled(error.says, random, **named), filled(error.frames, random, **named))
+
+
+def failure_of_test(scenario: Scenario, cause: Cause, name: str, test: str, random: Random) -> Failure:
+    error, named, function = scenario.errors[name], _names_in(test), _function_of(test)
+    if cause == "change":
+        random = Random(test)  # Wrong code fails with the same figures each time.
+    says = filled(error.says, random, **named)
     lines = [
-        f"{path}:{20 + zlib.crc32(function.encode()) % 300}: in {function}",
+        f"{file_of(test)}:{20 + zlib.crc32(function.encode()) % 300}: in {function}",
         f"    {filled(error.call, random, **named)}",
-        *filled(error.frames, random, **named).strip().splitlines(),
+        *filled(error.frames, random, **named).splitlines(),
         *(f"E   {line}" for line in says.splitlines()),
     ]
     return Failure(cause, name, says, "\n".join(lines))
@@ -42,3 +46,12 @@ def failure(scenario: Scenario, cause: Cause, name: str, test: str | None, rando
 
 def file_of(test: str) -> str:
     return test.partition("::")[0].replace(".", "/") + ".py"
+
+
+def _function_of(test: str) -> str:
+    return test.partition("::")[2].partition("[")[0]
+
+
+def _names_in(test: str) -> dict[str, str]:
+    module = file_of(test).removeprefix("tests/").replace("test_", "")
+    return {"module": module, "subject": _function_of(test).removeprefix("test_")}

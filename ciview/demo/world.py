@@ -14,10 +14,10 @@ Phase = Literal["setup", "work", "runner"]
 
 @dataclass(frozen=True)
 class Mistake:
-    """What a pull request breaks: some tests, or else one job."""
+    """What a pull request breaks: some tests, or a job that checks the code behind them."""
 
     error: str
-    tests: tuple[str, ...] = ()
+    tests: tuple[str, ...]
     job: str | None = None
 
 
