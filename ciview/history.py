@@ -12,12 +12,12 @@ import polars as pl
 
 from ciview import ingest
 from ciview.errors import UsageError
-from ciview.settings import default_database, settings_for
-from ciview.sources.belonging import origin_from
+from ciview.settings import Settings, default_database, settings_for
 from ciview.store import database, loads
 
 if TYPE_CHECKING:
     from ciview.analysis.views.catalogue import Catalogue
+    from ciview.analysis.views.revision import Revision
     from ciview.analysis.window import Window
     from ciview.pull import PullSummary
 
@@ -53,6 +53,11 @@ class History:
 
     def __repr__(self) -> str:
         return f"ciview.History({str(self.path)!r}{f', project={self._project!r}' if self._project else ''})"
+
+    @property
+    def settings(self) -> Settings:
+        """ciview.toml, as it was when the history was opened or last asked for a view."""
+        return self._settings
 
     def flakiness(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
         """Each test and job in each config: its verdict, its flake rate with a 95% interval, and its harm."""
@@ -118,6 +123,52 @@ class History:
         """The figures of the weekly review. Its window is the last seven days, unless `since` is given."""
         return self._view("summary", narrowing)
 
+    def triage(self, commit: str | None = None, pr: int | None = None) -> pl.DataFrame:
+        """Each job and test that is not green on a commit, or on a pull request's newest: new, or excused and why."""
+        return self._catalogue().triage(self._project, commit, pr)
+
+    def revision(self, commit: str | None = None, pr: int | None = None) -> Revision:
+        """The commit that `triage` takes these arguments to mean, with its branch, its merge base and its runs."""
+        return self._catalogue().revision_of(self._project, commit, pr)
+
+    def run_summary(
+        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
+    ) -> pl.DataFrame:
+        """Each run of a commit or pull request, or one run, or all: its status, duration and attempts."""
+        return self._view("run_summary", narrowing, commit=commit, pr=pr, run=run)
+
+    def run_jobs(
+        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
+    ) -> pl.DataFrame:
+        """The jobs of those runs by matrix, with their parameters."""
+        return self._view("run_jobs", narrowing, commit=commit, pr=pr, run=run)
+
+    def run_annotations(
+        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
+    ) -> pl.DataFrame:
+        """The annotations of those runs, grouped, errors first."""
+        return self._view("run_annotations", narrowing, commit=commit, pr=pr, run=run)
+
+    def policy(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each series' state and tracking issue, by our verdicts, or by the rules "ray" or "ray-release"."""
+        return self._view("policy", narrowing, rules=rules)
+
+    def transitions(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each move of a series from one state of the policy to another."""
+        return self._view("transitions", narrowing, rules=rules)
+
+    def issues(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """The tracking issues that `ciview publish` keeps: one for each test, or for a cause that several share."""
+        return self._view("issues", narrowing, rules=rules)
+
+    def quarantine(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """The tests to keep out of gating jobs, each with its age and whether it is ready to return."""
+        return self._view("quarantine", narrowing, rules=rules)
+
+    def blockers(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each owner's tests that stand in the way of a release."""
+        return self._view("blockers", narrowing, rules=rules)
+
     def window(self, since: When = None, until: When = None) -> Window:
         """What a review of this window covers, and how far to trust it. By default it is the last seven days."""
         return self._catalogue().window(self._project, since, until)
@@ -145,15 +196,8 @@ class History:
 
         A bad file does not raise: the summary lists it under `refused`.
         """
-        if not paths and not git and not trunk:
-            raise UsageError("name a file, a folder or an archive to load")
-        try:
-            flags = origin_from(fields)
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-        places = [Path(place).expanduser() if place else None for place in (manifest, git)]
-        request = ingest.Request(
-            [Path(p).expanduser() for p in paths], flags, pattern, places[0], format, places[1], trunk
+        request = ingest.request_for(
+            paths, pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, **fields
         )
         store = database.choose_project(self.path, self._project, may_be_new=True)
         return ingest.load(store, request, self._settings.trunk, progress or (lambda done, total: None))
@@ -180,10 +224,10 @@ class History:
         gone = loads.undo(self.path, load_id, self._project)
         return {"runs": gone.runs, "jobs": gone.jobs, "results": gone.results, "measurements": gone.measurements}
 
-    def _view(self, name: str, narrowing: Narrowing) -> pl.DataFrame:
+    def _view(self, name: str, narrowing: Narrowing, **arguments: object) -> pl.DataFrame:
         if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
             raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
-        return self._catalogue().view(self._project, name, **narrowing)
+        return self._catalogue().view(self._project, name, **narrowing, **arguments)
 
     def _catalogue(self) -> Catalogue:
         """What has been computed is kept until the database or the settings change."""

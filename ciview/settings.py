@@ -17,6 +17,8 @@ from ciview.text import decode
 FILE_NAME = "ciview.toml"
 DEFAULT_DATABASE = Path("data/ci.duckdb")
 
+Rules = Literal["verdicts", "ray", "ray-release"]
+
 _Shape = TypeVar("_Shape")
 
 
@@ -57,16 +59,22 @@ class ClusterRule:
 
 @dataclass(frozen=True)
 class Policy:
-    """The constants of `policy --rules ray` and `ray-release`, and the tests and jobs that block nothing."""
+    """The rules of the test policy, the tests that it treats apart, and the constants of Ray's state machines."""
 
-    unstable: tuple[str, ...] = ()
-    jailed: tuple[str, ...] = ()
+    rules: Rules = "verdicts"
+    unstable: tuple[str, ...] = ()  # Tests, jobs and configs whose failures block nothing.
+    jailed: tuple[str, ...] = ()  # Tests that go to jail when they are flaky or broken.
     window: int = 30
     release_window: int = 10
     flaky_percent: float = 7
     failures_to_flaky: int = 3
     failures_to_jail: int = 3
     passes_to_recover: int = 10
+
+    def __post_init__(self) -> None:
+        for key, value in vars(self).items():
+            if isinstance(value, int | float) and not value > 0:
+                raise UsageError(f"policy.{key} must be more than 0, not {value}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.cli.terminal import warn
 from ciview.report.exports import to_csv, to_json, to_markdown
-from ciview.report.readable import readable
+from ciview.report.readable import heading, readable
 from ciview.text import count, plain, shorten
 
 _ROWS = 25
@@ -17,9 +17,11 @@ _CELL_CHARACTERS = 300
 _LONG_TEXT = 28  # A longer column may fold to this width.
 _GAP = 2
 _COLOURS = {
-    **dict.fromkeys(("broken", "breakage", "failed", "regression", "worse"), "red"),
-    **dict.fromkeys(("flaky", "flake"), "yellow"),
+    **dict.fromkeys(("broken", "breakage", "failed", "regression", "worse", "error"), "red"),
+    **dict.fromkeys(("flaky", "flake", "warning"), "yellow"),
     **dict.fromkeys(("fixed", "healthy", "passed", "green", "improvement", "better"), "green"),
+    **dict.fromkeys(("consistently_failing", "failing", "jailed"), "red"),
+    "passing": "green",
     "infrastructure": "blue",
 }
 
@@ -27,17 +29,13 @@ _COLOURS = {
 def print_frame(frame: pl.DataFrame, format: str, *, view: str | None = None, limit: int | None = None) -> None:
     rows = (_ROWS if format == "table" else 0) if limit is None else limit
     shown = frame.head(rows) if rows else frame
-    numbers = frozenset(
-        name.removesuffix("_pct").replace("_", " ") if view else name
-        for name, dtype in frame.schema.items()
-        if dtype.is_numeric()
-    )
+    numbers = frozenset(heading(name) if view else name for name, dtype in frame.schema.items() if dtype.is_numeric())
     if format in ("json", "csv"):
         sys.stdout.buffer.write((f"{to_json(shown)}\n" if format == "json" else to_csv(shown)).encode())
     elif frame.is_empty():
         warn("No rows.", None)
     elif format == "markdown":
-        sys.stdout.buffer.write(f"{to_markdown(readable(shown, view), numbers)}\n".encode())
+        print_text(to_markdown(readable(shown, view), numbers))
     else:
         left_out = _print_table(readable(shown, view), numbers)
         hints = (
@@ -51,6 +49,12 @@ def print_frame(frame: pl.DataFrame, format: str, *, view: str | None = None, li
     sys.stdout.flush()
 
 
+def print_text(text: str) -> None:
+    """In UTF-8 whatever the locale, since it is meant for a file or a comment."""
+    sys.stdout.buffer.write(f"{text}\n".encode() if text else b"")
+    sys.stdout.flush()
+
+
 def _print_table(cells: pl.DataFrame, numbers: frozenset[str]) -> list[str]:
     """Print as many columns as fit, and name the others."""
     from rich import box
@@ -61,7 +65,7 @@ def _print_table(cells: pl.DataFrame, numbers: frozenset[str]) -> list[str]:
     width = shutil.get_terminal_size((200, 0)).columns
     columns = {plain(name): [shorten(text, _CELL_CHARACTERS) for text in cells[name]] for name in cells.columns}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
-    room, shown = width + _GAP, []
+    room, shown = width + _GAP, list[str]()
     for name, texts in columns.items():
         needed = max(map(len, (*texts, *name.split())))
         room -= min(needed, _LONG_TEXT) + _GAP

@@ -15,7 +15,8 @@ from ciview.errors import UsageError
 
 _VIEWS = (
     "summary, flakiness, failures, breakages, fixes, clusters, warnings, changes, compare, benchmarks, levels, "
-    "commits, builds, configs, runners, untested"
+    "commits, builds, configs, runners, untested, triage, run_summary, run_jobs, run_annotations, policy, "
+    "transitions, issues, quarantine, blockers"
 )
 
 
@@ -26,6 +27,15 @@ class Shape(StrEnum):
     markdown = "markdown"
 
 
+class Runner(StrEnum):
+    pytest = "pytest"
+    go = "go"
+    bazel = "bazel"
+
+
+Rules = Annotated[
+    str | None, Option(metavar="NAME", help="The test policy's rules: verdicts (the default), ray or ray-release.")
+]
 OutputFormat = Annotated[
     Shape, Option("--format", help="table is for reading; csv and json hold every row and column.")
 ]
@@ -50,6 +60,16 @@ def show(
     fail_on_regression: Annotated[
         bool, Option("--fail-on-regression", help="compare: exit 1 if any is worse.")
     ] = False,
+    commit: Annotated[str | None, Option(metavar="SHA", help="triage, run_*: the commit, in full or short.")] = None,
+    pr: Annotated[int | None, Option(metavar="N", help="triage, run_*: this pull request's newest commit.")] = None,
+    run: Annotated[str | None, Option(metavar="NAME", help="run_*: only this run.")] = None,
+    fail_on_new: Annotated[
+        bool, Option("--fail-on-new", help="triage: exit 1 if a failure is new, or nothing excuses it.")
+    ] = False,
+    rules: Rules = None,
+    runner: Annotated[
+        Runner | None, Option("--for", help="quarantine: print what makes this runner skip them.")
+    ] = None,
     format: OutputFormat = Shape.table,
     limit: _Limit = None,
     db: Db = None,
@@ -57,27 +77,41 @@ def show(
     settings: SettingsFile = None,
 ) -> None:
     """Print a view of the history, its most important rows first."""
-    from ciview.cli.output import print_frame
+    from ciview.analysis.views.triage import blocks
+    from ciview.cli import documents
+    from ciview.cli.output import print_frame, print_text
 
+    view = view.replace("-", "_")
     if view not in _VIEWS.split(", "):
         raise UsageError(f"there is no view {view!r}; the views are {_VIEWS}")
     ci = history(db, project, settings)
     narrowing = {"since": since, "until": until, "branch": branch, "workflow": workflow}
     narrowing |= {"config": config, "test": test, "owner": owner}
-    given = {
-        name: value
-        for name, value in {**narrowing, "base": base, "head": head, "threshold": threshold}.items()
-        if value is not None
-    }
+    own = {"base": base, "head": head, "threshold": threshold, "commit": commit, "pr": pr, "run": run, "rules": rules}
+    given = {name: value for name, value in {**narrowing, **own}.items() if value is not None}
     method = getattr(ci, view)
     _check_arguments(view, inspect.signature(method), set(given), set(narrowing))
-    if fail_on_regression and view != "compare":
-        raise UsageError(f"{view} does not take --fail-on-regression")
+    for flag, used, its_view in (
+        ("fail-on-regression", fail_on_regression, "compare"),
+        ("fail-on-new", fail_on_new, "triage"),
+        ("for", runner, "quarantine"),
+    ):
+        if used and view != its_view:
+            raise UsageError(f"{view} does not take --{flag}")
     frame = method(**given)
     for note in ci.notes():
         warn(note)
-    print_frame(frame, format, view=view, limit=limit)
+    if runner:
+        print_text(documents.runner_arguments(ci, frame, runner))
+    elif format == "markdown" and (document := documents.markdown_document(ci, view, frame, given)):
+        print_text(document)
+    elif view == "triage" and format == "table":
+        documents.print_triage(frame, ci.revision(commit, pr), limit)
+    else:
+        print_frame(frame, format, view=view, limit=limit)
     if fail_on_regression and (frame["verdict"] == "worse").any():
+        raise typer.Exit(1)
+    if fail_on_new and blocks(frame, ci.revision(commit, pr)):
         raise typer.Exit(1)
 
 

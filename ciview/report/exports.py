@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 import polars as pl
 import polars.selectors as cs
 
-from ciview.text import plain
+from ciview.analysis.views.markup import markdown_text
 
 _FORMULA = r"^([=+\-@\t\r])"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
-_MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)")
 
 
 def to_json(frame: pl.DataFrame) -> str:
@@ -30,11 +26,6 @@ def to_markdown(cells: pl.DataFrame, right_aligned: frozenset[str] = frozenset()
     rule = ["--:" if name in right_aligned else "---" for name in cells.columns]
     rows = [map(markdown_text, cells.columns), rule, *(map(markdown_text, row) for row in cells.iter_rows())]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
-def markdown_text(text: str | None) -> str:
-    """One line that can hold no markup, make no link and mention nobody."""
-    return _MENTION.sub("\u200b", _MARKUP.sub(r"\\\g<0>", " ".join(plain(text or "").split())))
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:

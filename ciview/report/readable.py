@@ -27,10 +27,24 @@ _COLUMNS = {
     "configs": "config gating runs jobs last_seen",
     "runners": "runner jobs infrastructure_rate peers_rate suspect queued_s infrastructure_failures",
     "untested": "test config reason last_ran owner",
+    "triage": "category job test evidence headline",
+    "run_summary": "run workflow status duration_s attempts jobs failed_jobs errors warnings commit started_at event",
+    "run_jobs": "matrix parameters status duration_s attempts run runner",
+    "run_annotations": "severity title annotations jobs run",
+    "policy": "test config state since reason flake_rate owner",
+    "transitions": "time test config previous state reason commit",
+    "issues": "issue_title open state tests builds_lost owner",
+    "quarantine": "test config state ready age_days clean_runs clean_runs_needed flake_rate owner",
+    "blockers": "owner blockers consistently_failing flaky jailed oldest tests",
     "loads": "id started_at source runs results measurements project finished",
 }
 _INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def heading(column: str) -> str:
+    """A view's column, less the unit that its cells show."""
+    return "duration" if column == "duration_s" else column.removesuffix("_pct").replace("_", " ")
 
 
 def readable(frame: pl.DataFrame, view: str | None = None) -> pl.DataFrame:
@@ -43,9 +57,7 @@ def readable(frame: pl.DataFrame, view: str | None = None) -> pl.DataFrame:
         )
     names = [name for name in _COLUMNS.get(view, "").split() or frame.columns if name in frame.columns]
     cells = {name: [_cell(name, row) for row in rows] for name in names}
-    return pl.DataFrame(
-        {name.removesuffix("_pct").replace("_", " "): texts for name, texts in cells.items() if any(texts)}
-    )
+    return pl.DataFrame({heading(name): texts for name, texts in cells.items() if any(texts)})
 
 
 def percent(share: float) -> str:
@@ -60,6 +72,17 @@ def figure(value: float | None, unit: str) -> str:
     if unit == "%":
         return percent(value / 100)
     return f"{value:,.1f} h" if unit == "hours" else f"{value:,.2f}" if unit == "money" else f"{value:,.0f}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def duration(seconds: float) -> str:
+    """Such as 1h 41m 28s."""
+    minutes, whole = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"
 
 
 def _cell(name: str, row: dict[str, Any]) -> str:
@@ -80,7 +103,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, int | float):
-        return str(value) if name in ("pr", "id") else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return str(value) if name in ("pr", "id") else duration(value) if name == "duration_s" else number(value)
     return value[:8] if _HASH.fullmatch(str(value)) else plain(str(value))
 
 

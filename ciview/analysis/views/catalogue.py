@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,22 @@ from ciview.analysis.findings import Findings
 from ciview.analysis.scope import Scope
 from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import run_sql
-from ciview.analysis.views import changes, clusters, commits, failures, fixes, flakiness, runners, summary, untested
+from ciview.analysis.views import (
+    changes,
+    clusters,
+    commits,
+    failures,
+    fixes,
+    flakiness,
+    policy,
+    run_summary,
+    runners,
+    summary,
+    transitions,
+    triage,
+    untested,
+)
+from ciview.analysis.views.revision import Revision, revision_of
 from ciview.analysis.window import Window, misreadings, window_of
 from ciview.errors import UsageError
 from ciview.settings import Settings
@@ -24,9 +39,11 @@ from ciview.store import database
 from ciview.times import parse_bound
 
 _WEEK = timedelta(days=7)
+_NARROWING = {scope_field.name for scope_field in fields(Scope)}
 _KEPT = 4  # Snapshots, which can be large.
 
-VIEWS: dict[str, Callable[[Findings, Scope], pl.DataFrame]] = {
+# Each takes the findings and a scope, and some take optional arguments of their own.
+VIEWS: dict[str, Callable[..., pl.DataFrame]] = {
     "summary": summary.summary,
     "flakiness": flakiness.flakiness,
     "failures": failures.failures,
@@ -42,6 +59,14 @@ VIEWS: dict[str, Callable[[Findings, Scope], pl.DataFrame]] = {
     "configs": lambda findings, scope: configs(scope.narrow(findings.snapshot.jobs)),
     "runners": runners.runners,
     "untested": untested.untested,
+    "run_summary": run_summary.run_summary,
+    "run_jobs": run_summary.run_jobs,
+    "run_annotations": run_summary.run_annotations,
+    "policy": policy.policy,
+    "transitions": transitions.transitions,
+    "issues": policy.issues,
+    "quarantine": policy.quarantine,
+    "blockers": policy.blockers,
 }
 
 
@@ -53,10 +78,11 @@ class Catalogue:
     _findings: dict[tuple[str | None, datetime | None], Findings] = field(default_factory=dict, compare=False)
 
     def view(
-        self, project: str | None, name: str, since: object = None, until: object = None, **names: Any
+        self, project: str | None, name: str, since: object = None, until: object = None, **arguments: Any
     ) -> pl.DataFrame:
         findings, start = self._between(project, since, until, weekly=name == "summary")
-        return VIEWS[name](findings, Scope(start, **names))
+        names = {key: arguments.pop(key) for key in _NARROWING & arguments.keys()}
+        return VIEWS[name](findings, Scope(start, **names), **arguments)
 
     def window(self, project: str | None, since: object, until: object) -> Window:
         findings, start = self._between(project, since, until, weekly=True)
@@ -69,6 +95,12 @@ class Catalogue:
 
     def compare(self, project: str | None, base: str, head: str, threshold: float | None) -> pl.DataFrame:
         return changes.compare(self._until(project, None).snapshot, base, head, threshold)
+
+    def revision_of(self, project: str | None, commit: str | None, pr: int | None) -> Revision:
+        return revision_of(self._until(project, None).snapshot, commit, pr)
+
+    def triage(self, project: str | None, commit: str | None, pr: int | None) -> pl.DataFrame:
+        return triage.triage(self._until(project, None), self.revision_of(project, commit, pr))
 
     def sql(self, project: str | None, query: str) -> pl.DataFrame:
         projects: list[str | None] = [project] if project else [*database.projects(self.path)] or [None]

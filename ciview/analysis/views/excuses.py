@@ -1,0 +1,168 @@
+"""Whether a failure can be excused. Its cause is only a lead: an excuse needs a witness from outside the change."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import polars as pl
+
+from ciview.analysis.causes.evidence import short
+from ciview.analysis.findings import Findings
+
+_SAME_INCIDENT = timedelta(hours=24)
+_PLACE = ("point", "party", "trunk", "position", "order", "code_start", "code_stop", "base")
+
+
+def with_categories(own: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """Some of one commit's failures, with `category`, `evidence`, `compared_with` and `witness_url`."""
+    own = _placed(own, findings).with_row_index("row")
+    others = _placed(findings.causes.failures.join(own, "cluster", how="semi"), findings)
+    own = _with_witnesses(_with_base(own, findings), others, findings)
+    category, evidence = (
+        pl.coalesce(pl.when(rule[0]).then(_text(rule[part])) for rule in _RULES) for part in (1, 2)
+    )  # fmt: skip
+    stand_in = pl.when(~_trunk, category.is_in(["new", "broken_trunk", "unknown"]), _at.ne_missing(pl.col("base")))
+    lack = pl.coalesce(pl.format("It has no result at its base {}", short("base")), pl.lit("Its base is not known"))
+    note = stand_in.then(pl.format("{}, so the nearest trunk commit, {}, stands in.", lack, short(_at)))
+    return own.with_columns(
+        category=category,
+        evidence=pl.concat_str(evidence, note, separator=" ", ignore_nulls=True),
+        witness_url=pl.when(category == "flaky")
+        .then("flake_url")
+        .when(category == "broken_trunk")
+        .then(pl.coalesce(pl.when("base_alike").then("base_url"), "breakage_url")),
+    )
+
+
+def _text(words: str | pl.Expr) -> pl.Expr:
+    return pl.lit(words) if isinstance(words, str) else words
+
+
+def _placed(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    slots = findings.outcomes.slots.select("slot", *_PLACE)
+    placed = failures.drop(_PLACE, strict=False).join(slots, "slot", maintain_order="left")
+    return placed.with_columns(name=pl.coalesce("test", "config"))
+
+
+def _with_base(own: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """How the series fared on the last trunk commit before this code that gave it a fair try."""
+    outcomes, series = findings.outcomes, own["series"]
+    fatal = findings.causes.failures.filter(pl.col("passed_at").is_null(), pl.col("cause") != "infrastructure")
+    tried = (outcomes.passed | outcomes.bits(fatal)) & outcomes.where("trunk")
+    slot = tried.previous(series, own["code_start"])
+    at_base = fatal.group_by("series", base_slot="slot").agg(
+        base_ways="cluster",
+        base_bland=pl.col("bland").any(),
+        base_flaked=(pl.col("cause") == "flake").all(),
+        base_url=pl.col("url").min(),
+    )
+    own = own.with_columns(
+        base_slot=pl.Series(slot),
+        compared_with=outcomes.of_slots(slot, "point").to_series(),
+        same_code_passed=pl.Series(outcomes.passed.count(series, own["code_start"], own["code_stop"]) > 0),
+    )
+    return own.join(at_base, ["series", "base_slot"], how="left", maintain_order="left").with_columns(
+        base_passed=(pl.col("base_slot") >= 0) & pl.col("base_ways").is_null(),
+        base_alike=pl.col("base_ways").list.contains(pl.col("cluster")).fill_null(False),
+    )
+
+
+def _with_witnesses(own: pl.DataFrame, others: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """Failures in the same way, on other code than this commit's and its branch's."""
+
+    def theirs(name: str) -> pl.Expr:
+        return pl.col(f"{name}_right")
+
+    facts = ("cluster", "name", "series", "cause", "time", "url", *_PLACE)
+    outside = (theirs("point") != pl.col("point")) & (theirs("party") != pl.col("party")).fill_null(True)
+    # A change that went on to break trunk must not be excused by the breakage that it caused.
+    earlier = (
+        pl.when(_trunk & theirs("trunk"))
+        .then(theirs("position") < pl.col("position"))
+        .otherwise((theirs("order") < pl.col("order")) | (theirs("trunk") & (theirs("position") <= pl.col("position"))))
+    )
+    broke = (theirs("cause") == "breakage") & (theirs("series") == pl.col("series")) & earlier
+    broke &= theirs("episode").eq_missing(pl.col("episode"))
+    flaked = (theirs("cause") == "flake") & (earlier | ~theirs("trunk") | _trunk | ~pl.col("landed"))
+    landed = findings.snapshot.pull_requests.filter(outcome="merged")["pr"].to_list()
+    mine = own.select("row", "episode", *facts, landed=pl.col("pr").is_in(landed).fill_null(False))
+    pairs = mine.join(others.select("episode", *facts), ["cluster", "name"]).filter(outside)
+    seen = pairs.sort(theirs("order")).group_by("row").agg(
+        seen_before=earlier.any(),
+        broke_before=broke.any(),
+        flaked_elsewhere=flaked.any(),
+        breakage_url=theirs("url").filter(broke).last(),
+        flake_url=theirs("url").filter(flaked).last(),
+    )  # fmt: skip
+    incidents = own.select("cluster", "point", "party", "time").unique()
+    incidents = incidents.join(others.select(incidents.columns).unique(), "cluster")
+    shared = incidents.filter(outside, (theirs("time") - pl.col("time")).abs() <= _SAME_INCIDENT)["cluster"]
+    external = findings.causes.episodes.filter("external")["episode"]
+    return own.join(seen, "row", how="left", maintain_order="left").with_columns(
+        pl.col("seen_before", "broke_before", "flaked_elsewhere").fill_null(False),
+        external=pl.col("episode").is_in(external.to_list()).fill_null(False),
+        hit_others=pl.col("cluster").is_in(shared.to_list()),
+        tries=pl.col("slot").n_unique().over("name", "cluster"),
+    )
+
+
+_cause, _said, _at = pl.col("cause"), pl.col("evidence"), pl.col("compared_with")
+_trunk, _bland, _base_passed = pl.col("trunk"), pl.col("bland"), pl.col("base_passed")
+_machines, _refuted = _cause == "infrastructure", pl.col("same_code_passed")
+_EXCUSE_OF = {"infrastructure": "infrastructure", "breakage": "broken_trunk", "flake": "flaky", "change": "new"}
+_TOO_BLAND = "but its message is missing or says too little to show that this is the same failure."
+
+# The first that fits gives the category and the evidence.
+_RULES: tuple[tuple[pl.Expr, str | pl.Expr, str | pl.Expr], ...] = (
+    (pl.col("stated_cause") == _cause, _cause.replace(_EXCUSE_OF), _said),
+    ((_cause == "flake") & pl.col("proven") & _refuted, "flaky", _said),
+    (
+        _machines & _bland & ~_refuted,
+        "unknown",
+        pl.format("{} But its message says too little to rule out the change; a re-run would tell.", _said),
+    ),
+    (
+        _machines & ~_refuted & (pl.col("tries") > 1) & ~pl.col("hit_others"),
+        "unknown",
+        pl.format("{} But it did so in {} jobs of this commit, and in no other commit's that day.", _said, "tries"),
+    ),
+    (_machines, "infrastructure", _said),
+    ((_cause == "breakage") & ~_bland & (pl.col("broke_before") | pl.col("external")), "broken_trunk", _said),
+    ((_cause == "flake") & ~_bland & pl.col("flaked_elsewhere"), "flaky", _said),
+    (
+        pl.col("base_alike") & ~_bland,
+        pl.when("base_flaked").then(pl.lit("flaky")).otherwise(pl.lit("broken_trunk")),
+        pl.format("It failed in the same way on trunk at {}.", short(_at)),
+    ),
+    (_cause == "change", "new", _said),
+    ((_cause == "flake") & _bland, "unknown", f"It is known to flake, {_TOO_BLAND}"),
+    (
+        pl.col("base_ways").is_not_null() & (_bland | pl.col("base_bland")),
+        "unknown",
+        pl.format("It failed on trunk at {} too, but a message is missing or says too little to compare.", short(_at)),
+    ),
+    (
+        pl.col("base_ways").is_not_null() & ~pl.col("seen_before"),
+        "new",
+        pl.format("It failed on trunk at {} too, but in another way.", short(_at)),
+    ),
+    ((_cause == "breakage") & _bland & pl.col("broke_before"), "unknown", f"It failed elsewhere too, {_TOO_BLAND}"),
+    (
+        (_cause == "breakage") & _base_passed & ~pl.col("external"),
+        "new",
+        pl.format("It passed on trunk at {}, and the breakage begins here.", short(_at)),
+    ),
+    (_cause == "breakage", "unknown", "It is part of a breakage, but nothing shows that the breakage came first."),
+    (
+        (_cause == "flake") & _base_passed,
+        "new",
+        pl.format("It passed on trunk at {}, and has not flaked in this way without this change.", short(_at)),
+    ),
+    (_cause == "flake", "unknown", "It has not flaked in this way without this change, and has no base to go by."),
+    (
+        _trunk & _base_passed & ~_refuted & ~pl.col("seen_before"),
+        "new",
+        pl.format("It passed on trunk at {}, and had not failed in this way before.", short(_at)),
+    ),
+    (pl.lit(True), "unknown", _said),
+)

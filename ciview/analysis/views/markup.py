@@ -1,0 +1,41 @@
+"""Text from CI, made safe for Markdown: it holds no markup, makes no link and mentions nobody."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import quote
+
+from ciview.text import plain, shorten
+
+_WIDTH = 300
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
+_MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)", re.IGNORECASE)
+_PLAIN_NAME = re.compile(r"[\w .:/\[\]()=,+'\"…-]+")
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def markdown_text(text: str | None) -> str:
+    """The text on one line."""
+    return unlinked(_MARKUP.sub(r"\\\g<0>", " ".join(plain(text or "").split())))
+
+
+def unlinked(text: str) -> str:
+    """An invisible space breaks each mention, reference and address."""
+    return _MENTION.sub("\u200b", text)
+
+
+def markdown_name(text: str | None) -> str:
+    """A name or a message: as code if it is plain enough, so that it can be copied, and otherwise in italics."""
+    line = shorten(plain(text or ""), _WIDTH)
+    return f"`{line}`" if _PLAIN_NAME.fullmatch(line) else line and f"*{markdown_text(line)}*"
+
+
+def markdown_link(label: str, url: str | None) -> str:
+    """The label, which is Markdown already, as a link if the address is a web page's."""
+    if not url or len(url) > 2 * _WIDTH or not re.match(r"https?://", url):
+        return label
+    return f"[{label}]({quote(url, safe=':/?#=&%+,;')})"
+
+
+def short_commit(commit: str) -> str:
+    return commit[:8] if _HASH.fullmatch(commit) else commit

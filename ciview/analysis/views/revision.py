@@ -1,0 +1,79 @@
+"""The commit that a question is about, named by its hash or by its pull request."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ciview.analysis.snapshot import Snapshot
+from ciview.analysis.views.markup import short_commit
+from ciview.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Revision:
+    commit: str
+    pr: int | None
+    branch: str | None
+    base: str | None
+    trunk: bool
+    subject: str | None
+    url: str | None
+    runs: tuple[str, ...]
+    jobs: int
+    caveat: str | None  # What stands in for a missing base.
+
+
+def revision_of(snapshot: Snapshot, commit: str | None, pr: int | None) -> Revision:
+    """A pull request stands for its last pushed commit. A late re-run of an older one changes nothing."""
+    if commit is None and pr is None:
+        raise UsageError("name a commit (--commit SHA) or a pull request (--pr N)")
+    runs = snapshot.runs.drop_nulls("commit")
+    if pr is not None:
+        runs = runs.filter(pr=pr)
+        if runs.is_empty():
+            raise UsageError(f"there is no run of pull request {pr} that names its commit; load or pull it first")
+    if commit is None:
+        pushed = runs.filter(pl.col("queued") == pl.col("queued").min()).group_by("commit").agg(pl.col("time").min())
+        commit = pushed.join(snapshot.commits.select("commit", "position"), "commit").sort("time", "position")[-1, 0]
+    commit = _in_full(str(commit), set(runs["commit"]))
+    own = snapshot.runs.filter(pl.col("commit") == commit)
+    own = (
+        own.filter(pl.col("pr").is_null() | (pl.col("pr") == pr), ~pl.col("trunk") | (pl.col("pr") == pr))
+        if pr
+        else own
+    )
+    trunk = bool(own["trunk"].any())
+    # A pull request's runs say nothing of how its commit did on trunk.
+    own = own.filter(trunk=trunk)
+    pr, branch, base = own.select(pl.col("pr", "branch", "base").drop_nulls().last()).row(0)
+    subject, url = snapshot.commits.filter(commit=commit).select("subject", "url").row(0)
+    names = tuple(own["run"].unique(maintain_order=True))
+    jobs = snapshot.jobs.filter(pl.col("run").is_in(names)).height
+    caveat = None if trunk or not jobs else _caveat(snapshot, base)
+    return Revision(commit, pr, branch, base, trunk, subject, url, names, jobs, caveat)
+
+
+def _in_full(name: str, known: set[str]) -> str:
+    """The commit of this name, or that it abbreviates, or that abbreviates it."""
+    if name in known:
+        return name
+    typed = name.lower()
+    fitting = sorted(c for c in known if (typed and c.startswith(typed)) or (len(c) >= 7 and typed.startswith(c)))
+    if len(fitting) > 1:
+        raise UsageError(f"{name} begins {len(fitting)} commits, such as {fitting[0]} and {fitting[1]}")
+    if not fitting:
+        raise UsageError(f"there is no run of commit {name} in this history; load or pull it first")
+    return fitting[0]
+
+
+def _caveat(snapshot: Snapshot, base: str | None) -> str | None:
+    tested = snapshot.jobs.filter("trunk", pl.col("status").is_in(["passed", "failed"]))["commit"]
+    if tested.is_empty():
+        return "No run is on trunk, so there is no base to compare with."
+    if base is None:
+        return "The merge base is not known, so the nearest trunk commits stand in."
+    if base not in tested:
+        return f"The merge base {short_commit(base)} has no run on trunk, so the nearest trunk commits stand in."
+    return None

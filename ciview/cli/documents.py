@@ -1,0 +1,55 @@
+"""What `ciview show` prints in place of a table: a comment, a page, a digest, or a test runner's arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import polars as pl
+
+from ciview.analysis.views.markup import short_commit
+from ciview.analysis.views.revision import Revision
+from ciview.cli.output import print_frame
+from ciview.cli.terminal import say, warn
+from ciview.history import History
+from ciview.report.comparison_comment import comparison_comment
+from ciview.report.digest import digest
+from ciview.report.layout import SIMULATED, paragraphs
+from ciview.report.run_page import run_page
+from ciview.report.skip_lists import skip_list
+from ciview.report.triage_comment import headline, triage_comment
+from ciview.text import count
+
+
+def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: dict[str, Any]) -> str | None:
+    """None for a view whose Markdown is its table."""
+    if view == "summary":
+        window = ci.window(arguments.get("since"), arguments.get("until"))
+        same_window: dict[str, Any] = arguments | {"since": window.since}
+        return digest(window, frame, ci.fixes(**same_window))
+    if view == "triage":
+        text = triage_comment(frame, ci.revision(**arguments))
+    elif view == "compare":
+        text = comparison_comment(frame, arguments["base"], arguments["head"])
+    elif view == "run_summary" and (frame.height == 1 or arguments.keys() & {"commit", "pr"}):
+        text = run_page(frame, ci.run_jobs(**arguments), ci.run_annotations(**arguments))
+    else:
+        return None
+    return paragraphs(text, SIMULATED if ci.settings.simulated else None)
+
+
+def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) -> None:
+    """The headline, then the table, less the jobs that only sum up their tests."""
+    base = f" with merge base {short_commit(revision.base)}" if revision.base and not revision.trunk else ""
+    say(f"{headline(triage, revision)}, as of commit {short_commit(revision.commit)}{base}.")
+    if revision.caveat:
+        warn(revision.caveat)
+    if triage.height:
+        print_frame(triage.filter(~pl.col("by_tests")), "table", view="triage", limit=limit)
+
+
+def runner_arguments(ci: History, quarantine: pl.DataFrame, runner: str) -> str:
+    tests = quarantine.filter(~pl.col("ready"))["test"].unique()
+    lines, left_out = skip_list(runner, set(tests), ci.flakiness()["test"].drop_nulls().unique())
+    if left_out:
+        warn(f"Left out {count(len(left_out), 'test')} that cannot be named to {runner}, such as {left_out[0]}")
+    return "\n".join(lines)

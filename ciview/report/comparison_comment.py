@@ -1,0 +1,55 @@
+"""One commit's benchmarks against another's, as a pull-request comment: what moved, then all the rest folded away."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import polars as pl
+
+from ciview.analysis.views.markup import markdown_name, markdown_text
+from ciview.report.layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs, table
+from ciview.report.readable import number
+from ciview.text import count, shorten
+
+_HEADER = ("benchmark", "base>", "head>", "change>", "verdict", "why")
+_MOVED = ("worse", "better")
+_WORDS = {"noise": "within noise", "unknown": "undecided"}
+
+
+def comparison_comment(comparison: pl.DataFrame, base: str, head: str, limit: int = LIMIT_BYTES) -> str:
+    verdicts = set(comparison["verdict"])
+    icon = "⚠️" if "worse" in verdicts else "❔" if "unknown" in verdicts else "✅"
+    suites = comparison.sort("suite", maintain_order=True).partition_by("suite")
+    opening = f"Commit {commit_name(head)} against {commit_name(base)}."
+
+    def write(most: int) -> str:
+        sections = (_suite(suite, most) for suite in suites)
+        return paragraphs(f"## {icon} Benchmarks: {_tally(comparison)}", opening, *sections)
+
+    return fitted(write, limit)
+
+
+def _tally(comparison: pl.DataFrame) -> str:
+    found = Counter(comparison["verdict"])  # They come worst first.
+    return ", ".join(f"{number:,} {_WORDS.get(verdict, verdict)}" for verdict, number in found.items())
+
+
+def _suite(suite: pl.DataFrame, most: int) -> str:
+    has_moved = pl.col("verdict").is_in(_MOVED)
+    moved, rest = ([*map(_row, part.to_dicts())] for part in (suite.filter(has_moved), suite.filter(~has_moved)))
+    others = count(len(rest), "other benchmark" if moved else "benchmark")
+    return paragraphs(
+        f"### {markdown_name(suite['suite'][0])}",
+        f"{count(suite.height, 'benchmark')}: {_tally(suite)}.",
+        table(_HEADER, moved, most) if moved else None,
+        folded(others, table(_HEADER, rest, most)) if rest else None,
+    )
+
+
+def _row(row: dict[str, Any]) -> list[str]:
+    unit = markdown_text(shorten(row["unit"] or "", 40))
+    values = ("" if row[side] is None else f"{number(row[side])} {unit}" for side in ("base_value", "head_value"))
+    change = "" if row["change_pct"] is None else f"{row['change_pct']:+.1f}%"
+    verdict = f"**{row['verdict']}**" if row["verdict"] in _MOVED else row["verdict"]
+    return [markdown_name(row["benchmark"]), *values, change, verdict, markdown_text(row["reason"])]
