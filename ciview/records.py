@@ -22,7 +22,7 @@ TIME = pl.Datetime("us", "UTC")
 
 @dataclass(frozen=True)
 class Origin:
-    """What a record belongs to. Records that agree on run, run_attempt, job, job_attempt, twin and config are one job."""
+    """What a record belongs to. Those that agree on run, run_attempt, job, job_attempt, twin and config are one job."""
 
     run: str | None = None
     run_attempt: int | None = None
@@ -211,3 +211,5 @@ class Format:
     matches: Callable[[str], bool]  # Given the first 64 KB, decoded.
     read: Callable[[Path], Iterable[Batch]]  # Raises FormatError.
     history: bool = False  # It holds many runs, so the variables of the CI job that loads it say nothing about it.
+    # Where a report spans files: all of them, given any. `read` gives it whole for the first, nothing for the rest.
+    parts: Callable[[Path], Sequence[Path]] = lambda path: [path]

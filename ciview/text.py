@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from pathlib import Path
 
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
@@ -29,6 +30,18 @@ def encoding_of(head: bytes) -> str:
         # Stray bytes in UTF-8 text do not make the rest of it Windows-1252.
         return "cp1252" if head.decode(errors="ignore").isascii() else "utf-8"
     return "utf-8"
+
+
+def file_encoding(path: Path) -> str:
+    """The encoding of a file, which may be plain ASCII for a long way before the first byte that tells."""
+    with path.open("rb") as file:
+        block = file.read(2**20)
+        if b"\0" in block[:4]:
+            return encoding_of(block)
+        while block and block.isascii():
+            block = file.read(2**20)
+        encoding = encoding_of(block + file.read(3))
+        return encoding if file.tell() <= 2**20 + 3 or encoding == "cp1252" else "utf-8"
 
 
 def decode(data: bytes) -> str:

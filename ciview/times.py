@@ -3,32 +3,82 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 
 from ciview.errors import UsageError
 
-_EPOCH = re.compile(r"\d{9,10}(?:\.\d+)?|(?P<milliseconds>\d{12,13})")
-_YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
-_UTC_WORD = re.compile(r"(?<=\d)\s*(?:UTC|GMT|z)$|(?<=[+-]\d{4}) [A-Z]{3,4}$")
+_EPOCH = re.compile(r"(\d{9,10})(?:\.(\d+)|(\d{3}|\d{6}|\d{9})(?:\.\d+)?)?")
+_WRITTEN = re.compile(
+    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)? (?P<date>.+?)
+        (?:(?:T|_|,?\s+(?:at\s+)?) (?P<hour>\d\d?):(?P<minute>\d\d) (?::(?P<second>\d\d(?:[.,]\d+)?))?
+           \s*(?P<half>[ap]m)? (?:\s+(?P<year>\d{4}))?
+           \s*(?:(?:UTC|GMT)?(?P<offset>[+-]\d\d:?(?:\d\d)?)(?:\s+\(?[a-z ]+\)?)? | (?P<zone>[a-z]{1,4}))?
+           (?:\s+(?P<last_year>\d{4}))?)?""",
+    re.I | re.X,
+)
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?![\d/.-])")
+_LAYOUTS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+# CST, IST and the like name several zones each, and are refused.
+_ZONE_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
+_ZONE_HOURS |= {"KST": 9, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SPAN = re.compile(r"(\d{1,5})\s*([hdw])")
 _SPAN_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
-def parse_time(text: str) -> datetime:
-    """Read ISO 8601 and its near relatives, RFC 2822, or seconds or milliseconds since 1970."""
-    text = text.strip()
+class AmbiguousDateError(ValueError):
+    """The date reads as two different days."""
+
+
+def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
+    """Read ISO 8601, a count since 1970, or a date as people write it. `day_first` settles what 01/02/2026 means."""
+    text = " ".join(text.split())
     if epoch := _EPOCH.fullmatch(text):
-        return datetime.fromtimestamp(float(text) / (1000 if epoch["milliseconds"] else 1), UTC)
+        return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
+    with suppress(ValueError, OverflowError):
+        return as_utc(datetime.fromisoformat(text))
     try:
-        time = datetime.fromisoformat(_UTC_WORD.sub("", _YEAR_FIRST.sub(r"\1-\2-\3", text)))
-    except ValueError:
-        try:
-            time = parsedate_to_datetime(text)
-        except ValueError:
-            raise ValueError(f"{text!r} is not a time like 2026-03-01T14:30:00Z") from None
-    return as_utc(time)
+        return _written(text[:100], day_first)
+    except AmbiguousDateError:
+        raise
+    except (ValueError, KeyError, OverflowError):
+        raise ValueError(f"{text[:100]!r} is not a time like 2026-03-01T14:30:00Z") from None
+
+
+def shows_day_first(text: str) -> bool | None:
+    """Whether a date like 31/01/2026 has its day first, where it shows. Nobody writes the month first with dots."""
+    found = _YEAR_LAST.match(text)
+    if found and (int(found[1]) > 12 or found[2] == "."):
+        return True
+    return False if found and int(found[3]) > 12 else None
+
+
+def _written(text: str, day_first: bool | None) -> datetime:
+    found = _WRITTEN.fullmatch(text)
+    if not found:
+        raise ValueError(text)
+    day = _day(f"{found['date']} {found['year'] or found['last_year'] or ''}".strip(), day_first)
+    hour, minute = int(found["hour"] or 0), int(found["minute"] or 0)
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+    offset = found["offset"] or f"{_ZONE_HOURS[(found['zone'] or 'Z').upper()]:+03}"
+    start = datetime.fromisoformat(f"{day}T{hour:02}:{minute:02}{offset}")
+    return as_utc(start + timedelta(seconds=float((found["second"] or "0").replace(",", "."))))
+
+
+def _day(text: str, day_first: bool | None) -> date:
+    layouts: tuple[str, ...] = _LAYOUTS
+    if found := _YEAR_LAST.fullmatch(text):
+        day_first = shows_day_first(text) if day_first is None else day_first
+        if day_first is None and int(found[1]) != int(found[3]):
+            raise AmbiguousDateError(f"{text!r} may have its day or its month first: add --day-first or --month-first")
+        layouts = (("%d %m " if day_first else "%m %d ") + ("%Y" if len(found[4]) == 4 else "%y"),)
+    words = " ".join(re.split(r"(?:(?<=\d)(?:st|nd|rd|th))?[\s,/.-]+", text))
+    for layout in layouts:
+        with suppress(ValueError):
+            return datetime.strptime(words, layout).replace(tzinfo=UTC).date()
+    raise ValueError(text)
 
 
 def as_utc(time: datetime) -> datetime:

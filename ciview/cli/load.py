@@ -46,6 +46,12 @@ def load(
     runner: Annotated[str | None, _field("The machine.")] = None,
     suite: Annotated[str | None, _field("The suite that benchmarks belong to.")] = None,
     time: Annotated[str | None, _field("When the job began.", "WHEN")] = None,
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2026.", show_default=False)
+    ] = None,
+    decimal_comma: Annotated[
+        bool | None, Option("--decimal-comma/--decimal-point", help="How to read 1,234 in a table.", show_default=False)
+    ] = None,
     db: Db = None,
     project: Project = None,
     settings: SettingsFile = None,
@@ -57,6 +63,7 @@ def load(
             pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, progress=progress,
             run=run, run_attempt=run_attempt, commit=commit, branch=branch, pr=pr, base=base,
             workflow=workflow, job=job, config=config, runner=runner, suite=suite, time=time,
+            day_first=day_first, decimal_comma=decimal_comma,
         )  # fmt: skip
     _print_summary(summary)
     raise typer.Exit(1 if summary.refused else 0)

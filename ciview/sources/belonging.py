@@ -3,38 +3,53 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial, reduce
 from pathlib import Path, PurePath, PurePosixPath
+from typing import Any
 
 from ciview.errors import FormatError, UsageError
-from ciview.formats.tables import cells, containers
+from ciview.formats.tables import cells, containers, headers
+from ciview.formats.tables.cells import Spelling
 from ciview.records import ORIGIN_FIELDS, Origin
 from ciview.sources.files import File
 from ciview.times import parse_time
 
 FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "twin"))
 
+_WANTED = "a manifest needs a path column and one more"
 _TOKEN = re.compile(r"\{([^{}]*)\}|\*\*/|\*\*|\*|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 _PACKED = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)(?=/)")
 
 
-def origin_from(fields: Mapping[str, object]) -> Origin:
+def origin_from(fields: Mapping[str, object], spelling: Spelling | None = None) -> Origin:
     """Fields given as text or as their own types. Blank ones are unknown."""
-    known: dict[str, object] = {}
+    parsers: dict[str, Callable[[str], object]] = {
+        "time": partial(parse_time, day_first=spelling.day_first if spelling else None),
+        "pr": cells.parse_pull_request,
+        "run_attempt": cells.parse_count,
+        "commit": cells.parse_commit,
+        "base": cells.parse_commit,
+    }
+    known: dict[str, Any] = {}
     for name, value in fields.items():
         if name not in FIELDS:
             raise ValueError(f"there is no field {name}; the fields are {', '.join(FIELDS)}")
         if value is None or not (text := str(value).strip()):
             continue
         try:
-            known[name] = {"time": parse_time, "pr": cells.parse_count, "run_attempt": cells.parse_count}.get(
-                name, str
-            )(text)
+            known[name] = parsers.get(name, _composed)(text)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-    return Origin(**known)  # type: ignore[arg-type]
+    return Origin(**known)
+
+
+def _composed(text: str) -> str:
+    """macOS keeps an accent apart from its letter in file names, and other systems allow any bytes there."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 @dataclass(frozen=True)
@@ -42,11 +57,12 @@ class PathPattern:
     """`{field}` and `*` stay within one path segment; `**` spans any number."""
 
     regex: re.Pattern[str]
+    spelling: Spelling | None = None
 
     @classmethod
-    def parse(cls, pattern: str) -> PathPattern:
+    def parse(cls, pattern: str, spelling: Spelling | None = None) -> PathPattern:
         parts, seen = [], set()
-        for token in _TOKEN.finditer(pattern.replace("\\", "/").removeprefix("./")):
+        for token in _TOKEN.finditer(_composed(pattern).replace("\\", "/").removeprefix("./")):
             name = token[1]
             if name is None:
                 parts.append(_WILDCARDS.get(token[0]) or re.escape(token[0]))
@@ -56,20 +72,20 @@ class PathPattern:
                 digits = name in ("pr", "run_attempt")
                 parts.append(f"(?P={name})" if name in seen else f"(?P<{name}>{'[0-9]+' if digits else '[^/]+?'})")
                 seen.add(name)
-        return cls(re.compile("".join(parts), re.S))
+        return cls(re.compile("".join(parts), re.S), spelling)
 
     def origin(self, file: File) -> Origin | None:
         """What the file's path says, or None when it does not fit."""
-        for path in _spellings(file):
-            if found := self.regex.fullmatch(path):
+        for path in _aliases(file):
+            if found := self.regex.fullmatch(_composed(path)):
                 try:
-                    return origin_from(found.groupdict())
+                    return origin_from(found.groupdict(), self.spelling)
                 except ValueError as error:
                     raise FormatError(f"in its path, {error}") from None
         return None
 
 
-def _spellings(file: File) -> list[str]:
+def _aliases(file: File) -> list[str]:
     """Its path inside what is loaded, then other paths that a user may take for it."""
     typed = PurePath(file.name).parts
     packed = [file.inside[: found.end()] for found in _PACKED.finditer(file.inside)]
@@ -82,33 +98,40 @@ class Manifest:
     """A table that gives the fields of files and folders. A file's own row wins over its folder's."""
 
     rows: dict[PurePosixPath, Origin]
+    ignored: tuple[str, ...] = ()  # Its other columns.
 
     @classmethod
-    def read(cls, path: Path) -> Manifest:
+    def read(cls, path: Path, spelling: Spelling) -> Manifest:
         rows: dict[PurePosixPath, Origin] = {}
+        ignored: dict[str, str] = {}
         try:
-            for chunk in containers.read(path, _has_path, "a manifest needs a path column and one more"):
-                frame, _ = cells.typed(chunk, cells.standard_names(chunk.frame.columns), ("path", *FIELDS))
-                if "path" not in frame.columns or frame["path"].has_nulls():
-                    raise FormatError("every row needs a path")
+            for chunk in containers.read(path, _has_path, _WANTED):
+                if not _has_path(chunk.frame.columns):
+                    raise FormatError(_WANTED)
+                names = headers.standard_names(chunk.frame.columns, manifest=True)
+                frame, others = cells.typed(chunk, names, ("path", *FIELDS), spelling)
+                ignored |= others
                 for row in frame.drop("extra", strict=False).iter_rows(named=True):
-                    place = PurePosixPath(row.pop("path").replace("\\", "/").removesuffix(".gz"))
+                    place = _place(row.pop("path"))
                     if rows.setdefault(place, Origin(**row)) != Origin(**row):
                         raise FormatError(f"two rows say different things of {place}")
-        except (FormatError, OSError) as error:
+            if not rows:
+                raise FormatError("the manifest has no rows")
+        except (FormatError, OSError, ValueError, RecursionError) as error:
             raise FormatError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-        return cls(rows)
+        return cls(rows, tuple(ignored))
 
     def origin(self, file: File) -> Origin | None:
-        for spelling in (file.inside, PurePath(file.name).as_posix(), Path(file.name).absolute().as_posix()):
-            path = PurePosixPath(spelling.removesuffix(".gz"))
+        typed = (PurePath(file.name).as_posix(), Path(file.name).absolute().as_posix())
+        for path in map(_place, (file.inside, _PACKED.sub("", file.inside), *typed)):
             if found := [self.rows[place] for place in (path, *path.parents) if place in self.rows]:
-                origin = Origin()
-                for row in found:
-                    origin = origin.over(row)
-                return origin
+                return reduce(Origin.over, found)
         return None
 
 
-def _has_path(headers: Collection[str]) -> bool:
-    return "path" in cells.standard_names(headers).values()
+def _place(path: str) -> PurePosixPath:
+    return PurePosixPath(_composed(path).replace("\\", "/").removesuffix(".gz"))
+
+
+def _has_path(names: Collection[str]) -> bool:
+    return "path" in headers.standard_names(names, manifest=True).values()

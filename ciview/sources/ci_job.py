@@ -30,13 +30,16 @@ def _number(text: str | None) -> str | None:
 def _github(env: Mapping[str, str]) -> _Fields:
     ref = env.get("GITHUB_REF", "")
     pull = _github_pull_request(env.get("GITHUB_EVENT_PATH"))
+    head, base = pull.get("head") or {}, pull.get("base") or {}
+    forked = (head.get("repo") or {}).get("full_name") != (base.get("repo") or {}).get("full_name")
+    branch = env.get("GITHUB_HEAD_REF") or env.get("GITHUB_REF_NAME") or ref.removeprefix("refs/heads/")
     return {
         "run": env.get("GITHUB_RUN_ID"),
         "run_attempt": env.get("GITHUB_RUN_ATTEMPT"),
         # For a pull request, GITHUB_SHA is a throwaway merge commit.
-        "commit": pull.get("head", {}).get("sha") or env.get("GITHUB_SHA"),
-        "base": pull.get("base", {}).get("sha"),
-        "branch": env.get("GITHUB_HEAD_REF") or env.get("GITHUB_REF_NAME") or ref.removeprefix("refs/heads/"),
+        "commit": head.get("sha") or env.get("GITHUB_SHA"),
+        "base": base.get("sha"),
+        "branch": (forked and head.get("label")) or branch,
         "pr": pull.get("number") or (_number(ref) if ref.startswith("refs/pull/") else None),
         "workflow": env.get("GITHUB_WORKFLOW"),
         "job": env.get("GITHUB_JOB"),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import hashlib
+import itertools
 import lzma
 import os
 import tarfile
@@ -19,12 +21,23 @@ from ciview.errors import FormatError
 
 MAX_NESTING = 8
 MAX_UNPACKED_BYTES = 32 * 2**30
-MAX_EXPANSION = 2_000  # Of an archive's size, once it has unpacked to a gigabyte.
+MAX_EXPANSION = 500  # Of an archive's size, once it has unpacked to FREE_BYTES.
+FREE_BYTES = 2**30
+MAX_MEMBERS = 1_000_000
 
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__MACOSX", ".ipynb_checkpoints"}
 _ZIPS_THAT_ARE_NOT_FOLDERS = {".jar", ".war", ".whl", ".egg", ".apk", ".aar", ".nupkg", ".xlsx", ".docx", ".ods"}
 _COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
-_DAMAGE = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
 
 
 @dataclass(frozen=True)
@@ -42,19 +55,28 @@ class Refusal:
 
 
 class _Allowance:
-    """How many more bytes one archive, with those inside it, may unpack to."""
+    """How much more one archive, with those inside it, may unpack to."""
 
     def __init__(self, packed: int) -> None:
-        self._limit = self._left = min(MAX_UNPACKED_BYTES, max(2**30, packed * MAX_EXPANSION))
+        self._limit = self._left = min(MAX_UNPACKED_BYTES, max(FREE_BYTES, packed * MAX_EXPANSION))
+        self._members = 0
+
+    def check(self, size: int = 0, members: int = 0) -> None:
+        """Refuse the archive if this much more would not fit."""
+        if size > self._left:
+            raise FormatError(f"it unpacks to more than {self._limit / 2**30:.3g} GB, the limit for its size")
+        if self._members + members > MAX_MEMBERS:
+            raise FormatError(f"it holds more than {MAX_MEMBERS:,} files")
 
     def copy(self, source: IO[bytes], target: Path) -> None:
+        self._members += 1
+        self.check()
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with source, target.open("wb") as file:
                 while block := source.read(2**20):
                     self._left -= len(block)
-                    if self._left < 0:
-                        raise FormatError(f"it unpacks to more than {self._limit / 2**30:.0f} GB")
+                    self.check()
                     file.write(block)
         except BaseException:
             target.unlink(missing_ok=True)
@@ -90,7 +112,7 @@ def _folder(root: Path, scratch: Path) -> Iterator[File | Refusal]:
 
 
 def _unpacked(file: File, scratch: Path, allowance: _Allowance | None, depth: int) -> Iterator[File | Refusal]:
-    inner: list[File] = []
+    inner: list[File | Refusal] = []
     try:
         unpack = _unpacker(file.path)
         if unpack is None:
@@ -99,17 +121,21 @@ def _unpacked(file: File, scratch: Path, allowance: _Allowance | None, depth: in
         if depth >= MAX_NESTING:
             raise FormatError(f"archives are nested more than {MAX_NESTING} deep")
         allowance = allowance or _Allowance(file.path.stat().st_size)
-        for member in unpack(file, Path(tempfile.mkdtemp(dir=scratch)), allowance):
+        for member in unpack(file, scratch, allowance):
             inner.append(member)  # One by one, so that those before a fault are kept.
     except FormatError as error:
         yield Refusal(file.name, str(error))
     except _DAMAGE as error:
-        yield Refusal(file.name, getattr(error, "strerror", None) or f"the archive cannot be unpacked: {error}")
+        yield _damaged(file, error)
     for member in inner:
-        yield from _unpacked(member, scratch, allowance, depth + 1)
+        yield from [member] if isinstance(member, Refusal) else _unpacked(member, scratch, allowance, depth + 1)
 
 
-def _unpacker(path: Path) -> Callable[[File, Path, _Allowance], Iterator[File]] | None:
+def _damaged(file: File, error: Exception) -> Refusal:
+    return Refusal(file.name, getattr(error, "strerror", None) or f"it cannot be unpacked: {error}")
+
+
+def _unpacker(path: Path) -> Callable[[File, Path, _Allowance], Iterator[File | Refusal]] | None:
     with path.open("rb") as file:
         head = file.read(512)
     if head.startswith(b"PK\x03\x04") and path.suffix.lower() not in _ZIPS_THAT_ARE_NOT_FOLDERS:
@@ -132,31 +158,44 @@ def _decompressed_head(path: Path) -> bytes:
         return file.read(512)
 
 
-def _decompress(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+def _decompress(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File]:
     inside = PurePosixPath(file.inside)
-    inside = inside.with_suffix("") if inside.suffix in (".gz", ".xz", ".bz2") else inside
-    allowance.copy(_open_compressed(file.path), folder / inside.name)
-    yield replace(file, path=folder / inside.name, inside=str(inside))
+    inside = inside.with_suffix("") if inside.suffix.lower() in (".gz", ".xz", ".bz2") else inside
+    # Files that were compressed one by one stay side by side, for they may make one report.
+    folder = scratch / hashlib.sha256(bytes(file.path.parent)).hexdigest()[:16]
+    target = _unused(folder / inside.name)
+    allowance.copy(_open_compressed(file.path), target)
+    yield replace(file, path=target, inside=str(inside))
 
 
-def _unzip(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+def _unzip(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File | Refusal]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     with zipfile.ZipFile(file.path) as archive:
-        for entry in archive.infolist():
+        entries = archive.infolist()
+        allowance.check(sum(entry.file_size for entry in entries), len(entries))
+        for entry in entries:
             if not entry.is_dir() and (member := _member(file, entry.filename, folder)):
-                allowance.copy(archive.open(entry), member.path)
-                yield member
+                try:
+                    allowance.copy(archive.open(entry), member.path)
+                except _DAMAGE as error:
+                    yield Refusal(member.name, "it is encrypted") if entry.flag_bits & 1 else _damaged(member, error)
+                else:
+                    yield member
 
 
-def _untar(file: File, folder: Path, allowance: _Allowance) -> Iterator[File]:
+def _untar(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     with tarfile.open(file.path) as archive:
-        for entry in archive:
-            if (
-                entry.isfile()
-                and (member := _member(file, entry.name, folder))
-                and (data := archive.extractfile(entry))
-            ):
+        for number, entry in enumerate(archive):
+            allowance.check(entry.size, 0 if number < MAX_MEMBERS else number + 1)
+            member = _member(file, entry.name, folder) if entry.isfile() else None  # Links could lead anywhere.
+            if member and (data := archive.extractfile(entry)):
                 allowance.copy(data, member.path)
                 yield member
+
+
+def _unused(path: Path) -> Path:
+    return next(free for n in itertools.count() if not (free := path.with_name(f"{n or ''}{path.name}")).exists())
 
 
 def _member(archive: File, name: str, folder: Path) -> File | None:
@@ -164,8 +203,6 @@ def _member(archive: File, name: str, folder: Path) -> File | None:
     parts = [part.replace(":", "_") for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
     if not parts or _SKIPPED_FOLDERS.intersection(parts):
         return None
-    path = folder.joinpath(*parts)
-    while path.exists():
-        path = path.with_name(f"_{path.name}")
+    path = _unused(folder.joinpath(*parts))
     inside = "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
     return File(path, inside if archive.named else f"{archive.inside}/{inside}", f"{archive.name}/{inside}")

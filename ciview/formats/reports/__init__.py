@@ -1,5 +1,11 @@
-"""Test reports."""
+"""Test reports, one file for each format. `building`, `json` and `xml` hold what they share."""
 
-from ciview.formats.reports import junit
+from importlib import import_module
 
-FORMATS = (junit.FORMAT,)
+from ciview.records import Format
+
+_READERS = "junit trx nunit xunit testng ctest go_test bazel ctrf allure pytest_json jest mocha rspec playwright"
+
+FORMATS: tuple[Format, ...] = tuple(
+    format for reader in _READERS.split() for format in import_module(f"{__name__}.{reader}").FORMATS
+)

@@ -3,75 +3,113 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from ciview.errors import FormatError
-from ciview.text import decode, plain
+from ciview.formats.reports.building import MAX_DEPTH, content
+from ciview.text import decode, encoding_of, plain
 
-_ROOT = re.compile(r"\s*(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)\s*)*+<(?:\w+:)?([\w.-]+)", re.S)
-_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
+_ROOT = re.compile(r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)\s*)*+<((?:\w+:)?([\w.-]+))", re.S)
+_DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.I)
 _CONTROL_REFERENCE = re.compile(r"&#(?:x0*([01]?[0-9a-f])|0*([12]?\d|3[01]));", re.I)
-_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)", re.S)
+_VERBATIM = r"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)|(?P<comment><!--[^<]*?-->)"
+_BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)"
+_WHOLE_TAG = re.compile(r"""<(?:[^"'>]|"[^"]*"|'[^']*')*+>""")
 _NAMESPACE = re.compile(r"\{.*\}")
+_CUT = "ciview-cut"
 
 
 @dataclass(frozen=True)
 class Tree:
     root: Element
     fault: str | None = None  # What a strict parser objected to.
-    truncated: bool = False
+    unfinished: tuple[Element, ...] = ()  # The elements that were open where the file ends, outermost first.
+
+    @property
+    def cut_short(self) -> bool:
+        return bool(self.unfinished)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"its XML is malformed, and was mended: {self.fault}"] if self.fault and not self.cut_short else []
 
 
 def root_name(head: str) -> str | None:
     found = _ROOT.match(head)
-    return found[1] if found else None
+    return found[2] if found else None
 
 
-def parse(path: Path) -> Tree:
-    data = path.read_bytes()
-    if "<!ENTITY" in _prolog(data):
+def parse(path: Path, roots: Collection[str], vocabulary: Collection[str] = ()) -> Tree:
+    """The document, whose root must be one of `roots`. In a malformed one, tags outside `vocabulary` are text."""
+    data = content(path)
+    head = decode(data[:65_536])
+    found = _ROOT.match(head)
+    if "<!ENTITY" in (head[: found.end()] if found else head):
         raise FormatError("it declares XML entities, which no test report needs")
+    if not found or found[2] not in roots:
+        raise FormatError(f"it is not XML that begins with {' or '.join(f'<{root}>' for root in roots)}")
     try:
         tree = Tree(ElementTree.fromstring(data))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        tree = _recover(_DECLARATION.sub("", decode(data)), str(error))
+        tree = _recover(_text(data), vocabulary, str(error))
     if tree.root.tag.startswith("{"):
         for element in tree.root.iter():
             element.tag = _NAMESPACE.sub("", element.tag)
     return tree
 
 
-def _prolog(data: bytes) -> str:
-    head = decode(data[:65_536])
-    found = _ROOT.match(head)
-    return head[: found.end()] if found else head
+def _text(data: bytes) -> str:
+    if encoding_of(data[:4]) == "utf-8" and (declared := _DECLARED.match(data)):
+        with suppress(LookupError, ValueError):
+            return data.decode(declared[1].decode())
+    return decode(data)
 
 
-def _recover(text: str, fault: str) -> Tree:
-    try:
-        return Tree(ElementTree.fromstring(text))  # Only its encoding was misdeclared.
-    except (ElementTree.ParseError, ValueError):
-        pass
+def _recover(text: str, vocabulary: Collection[str], fault: str) -> Tree:
+    found = _ROOT.match(text)
+    if not found:
+        raise FormatError(f"its XML is beyond repair ({fault})")
+    name, text = found[1], text[found.start(1) - 1 :]  # With the prolog go its entities, and a misdeclared encoding.
+    with suppress(ElementTree.ParseError, ValueError):
+        return Tree(ElementTree.fromstring(text))
     from lxml import etree  # Seldom needed, and every worker process would pay for the import.
 
-    text = plain(_CONTROL_REFERENCE.sub(_control_character, text))
-    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text)
-    name = root_name(text)
-    if name is None:
-        raise FormatError(f"it is not XML ({fault})")
+    text = _escaped(_DECLARATION.sub("", plain(_CONTROL_REFERENCE.sub(_control_character, text))), vocabulary)
+    last = text.rfind("<")
+    if not _WHOLE_TAG.match(text, last):
+        text = text[:last]
     parser = etree.XMLParser(
         recover=True, huge_tree=True, resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
-    # Some tools append one document to another, and a parser stops after the first.
-    start = text.find(f"<{name}")
-    wrapper = etree.fromstring(f"<{name}>{text[max(start, 0) :]}</{name}>".encode(), parser)
-    if wrapper is None or not len(wrapper):
+    # Some tools append one document to another, and a parser stops after the first. The mark shows what is left open.
+    wrapper = etree.fromstring(f"<{name}>{text}<{_CUT}/></{name}>".encode(), parser)
+    mark = None if wrapper is None else next(wrapper.iter(f"{{*}}{_CUT}"), None)
+    if mark is None:
         raise FormatError(f"its XML is beyond repair ({fault})")
-    root = wrapper[0] if len(wrapper) == 1 else wrapper
-    return Tree(root, fault, truncated=f"</{name}>" not in text[-4096:])
+    unfinished = tuple(mark.iterancestors())[-2::-1]
+    if len(unfinished) > MAX_DEPTH:
+        raise FormatError(f"its XML is nested more than {MAX_DEPTH} deep")
+    mark.getparent().remove(mark)
+    if not len(wrapper):
+        raise FormatError(f"it ends before its first element ({fault})")
+    return Tree(wrapper[0] if len(wrapper) == 1 else wrapper, fault, unfinished)
+
+
+def _escaped(text: str, vocabulary: Collection[str]) -> str:
+    """The text with every `&` and `<` escaped that is no markup, so that the last `<` left begins a tag."""
+    tag = rf"(?:{'|'.join(vocabulary)})[\s/>]" if vocabulary else r"[\w]"
+
+    def escape(found: re.Match[str]) -> str:
+        raw = "" if found["comment"] else found[0] if found["data"] is None else found["data"]
+        return raw.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    return re.sub(rf"{_VERBATIM}|{_BARE_AMPERSAND}|<(?!/?{tag})|\]\]>", escape, text, flags=re.S)
 
 
 def _control_character(reference: re.Match[str]) -> str:

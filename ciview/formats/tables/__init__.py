@@ -3,66 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.tables import cells, containers
+from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.tables import cells, containers, headers
+from ciview.formats.tables.cells import Spelling
+from ciview.formats.tables.containers import Chunk
+from ciview.formats.tables.headers import Kind
 from ciview.records import MEASUREMENT_SCHEMA, ORIGIN_FIELDS, RESULT_SCHEMA, Batch, Format, Job, Origin
+from ciview.text import count, shorten
 
 _JOB_COLUMNS = ("status", "duration_s", "queued_s", "url", "message", "may_fail", "extra")
-_WANTED = "a table needs the columns test and status, job and status, or benchmark and value"
+WANTED = "a table needs the columns test and status, job and status, or benchmark and value"
+_UNSTATED = Spelling()
 
 
-def _kind(columns: Collection[str]) -> str | None:
-    if "benchmark" in columns and "value" in columns:
-        return "measurements"
-    if "status" in columns and "test" in columns:
-        return "results"
-    return "jobs" if "status" in columns and any(name in columns for name in ("job", "run", "commit")) else None
+class UnrelatedTableError(FormatError):
+    """A table of something else, which its first bytes did not show."""
 
 
-def _is_header(names: Collection[str]) -> bool:
-    return _kind(cells.standard_names(names).values()) is not None
-
-
-def read(path: Path) -> Iterator[Batch]:
+def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
     held = None
-    for chunk in containers.read(path, _is_header, _WANTED):
-        names = cells.standard_names(chunk.frame.columns)
-        kind = _kind(names.values())
-        if kind is None:
-            raise FormatError(f"{_WANTED}; this one has {', '.join(chunk.frame.columns)}")
-        frame, extra_columns = cells.typed(chunk, names, _known_columns(kind))
+    for chunk in containers.read(path, _is_header, WANTED):
+        names = headers.standard_names(chunk.frame.columns)
+        kind = _kind(names)
+        warnings = [
+            f"took the column {header} for seconds; name it duration_s to confirm that, or duration_ms"
+            for header, name in names.items()
+            if name == "duration_s" and headers.duration_unit(header) == "?" and kind != "measurements"
+        ]
+        if chunk.last and _ends_in_total(chunk.frame):
+            warnings.append(f"left out the totals in row {chunk.rows[-1]}")
+            chunk = Chunk(chunk.frame[:-1], chunk.rows[:-1], True, chunk.decimal_comma)
+        frame, extra_columns = cells.typed(_with_class_names(chunk, names), names, _known_columns(kind), spelling)
         if held is not None:
             frame = pl.concat([held, frame], how="diagonal_relaxed")
         # Hold back the last run, which may go on, so that its rows are stored together whatever the chunks.
         whole = frame.height if chunk.last or "run" not in frame.columns else _start_of_last_run(frame["run"])
         held = frame[whole:]
-        yield _batch(kind, frame[:whole], extra_columns)
+        batch = _batch(kind, frame[:whole])
+        yield replace(batch, keyed=True, extra_columns=extra_columns, warnings=[*warnings, *batch.warnings])
+    if held is None:
+        yield Batch(warnings=["it has no rows"])
 
 
-def _known_columns(kind: str) -> set[str]:
-    own = {"measurements": MEASUREMENT_SCHEMA, "results": RESULT_SCHEMA, "jobs": (*_JOB_COLUMNS, "attempt")}[kind]
-    return {*ORIGIN_FIELDS, *own, "url"} - {"twin", "extra"}
+def _is_header(names: Collection[str]) -> bool:
+    return headers.kind_of(headers.standard_names(names).values()) is not None
+
+
+def _kind(names: dict[str, str]) -> Kind:
+    kind = headers.kind_of(names.values())
+    if kind is None:
+        raise UnrelatedTableError(f"{WANTED}; this one has {shorten(', '.join(names), 200)}")
+    if kind == "jobs" and "name" in names.values():
+        raise FormatError("its column name may hold tests or jobs; call it test or job")
+    return kind
+
+
+def _known_columns(kind: Kind) -> set[str]:
+    own = {"measurements": list(MEASUREMENT_SCHEMA), "results": list(RESULT_SCHEMA), "jobs": [*_JOB_COLUMNS, "attempt"]}
+    return {*ORIGIN_FIELDS, *own[kind], "url"} - {"twin", "extra"}
+
+
+def _ends_in_total(frame: pl.DataFrame) -> bool:
+    """Whether the last row has the word Total first, and otherwise only numbers."""
+    filled = (
+        [cell.strip() for cell in frame.row(-1) if isinstance(cell, str) and cell.strip()] if frame.height > 1 else []
+    )
+    if not filled or filled[0].lower().rstrip(":") not in ("total", "totals", "grand total", "sum"):
+        return False
+    above = sum(bool(str(cell or "").strip()) for cell in frame.row(-2))
+    return len(filled) < above and not any(character.isalpha() for cell in filled[1:] for character in cell)
+
+
+def _with_class_names(chunk: Chunk, names: dict[str, str]) -> Chunk:
+    """A table made from JUnit XML has `classname` and `name`, and its tests are named as they are there."""
+    test = next((header for header, name in names.items() if name == "test"), "")
+    owner = next((header for header, name in names.items() if name in ("classname", "class_name")), None)
+    if owner is None or test.strip().lower() != "name":
+        return chunk
+    prefix = (pl.col(owner).cast(pl.String).replace("", None) + "::").fill_null("")
+    return replace(chunk, frame=chunk.frame.with_columns((prefix + pl.col(test).cast(pl.String)).alias(test)))
 
 
 def _start_of_last_run(runs: pl.Series) -> int:
-    return runs.ne_missing(runs[-1]).arg_true().last() + 1 if runs.n_unique() > 1 else len(runs)  # type: ignore[operator,return-value]
+    others = runs.ne_missing(runs[-1]).arg_true() if len(runs) else runs
+    return int(others[-1]) + 1 if len(others) else len(runs)
 
 
-def _batch(kind: str, frame: pl.DataFrame, extra_columns: dict[str, str]) -> Batch:
+def _batch(kind: Kind, frame: pl.DataFrame) -> Batch:
     if kind == "measurements":
-        return Batch(measurements=_measurements(frame), keyed=True, extra_columns=extra_columns)
+        blank = frame["value"].null_count()
+        warnings = [f"left out {count(blank, 'row')} with no value"] if blank else []
+        return Batch(measurements=_measurements(frame), warnings=warnings)
+    frame = _with_flaky_as_two_attempts(frame)
     if kind == "jobs":
-        return Batch(jobs=_jobs(frame), keyed=True, extra_columns=extra_columns)
+        return Batch(jobs=_jobs(frame))
     jobs = _jobs(frame.filter(pl.col("test").is_null())) if frame["test"].has_nulls() else []
-    unfinished = {"cancelled": "skipped", "pending": "skipped"}
     results = _complete(frame.drop_nulls("test"), RESULT_SCHEMA).with_columns(
-        pl.col("status").replace(unfinished), pl.col("attempt").fill_null(1)
+        pl.col("status").replace({"cancelled": "skipped", "pending": "skipped"}), pl.col("attempt").fill_null(1)
     )
-    return Batch(results=results if results.height else None, jobs=jobs, keyed=True, extra_columns=extra_columns)
+    return Batch(results=results if results.height else None, jobs=jobs)
+
+
+def _with_flaky_as_two_attempts(frame: pl.DataFrame) -> pl.DataFrame:
+    """`flaky` is a pass after a failure. In a row that is itself a retry, it is only the pass."""
+    flaky = frame["status"] == "flaky"
+    if not flaky.any():
+        return frame
+    frame = _complete(frame, pl.Schema({"attempt": pl.Int32}))
+    first = flaky & (frame["attempt"].fill_null(1) == 1)
+    passes = frame.filter(first).drop("message", strict=False).with_columns(status=pl.lit("passed"), attempt=2)
+    status = pl.when(first).then(pl.lit("failed")).otherwise(pl.col("status").replace("flaky", "passed"))
+    return pl.concat([frame.with_columns(status=status), passes], how="diagonal_relaxed")
 
 
 def _complete(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -73,8 +130,6 @@ def _complete(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 
 
 def _measurements(frame: pl.DataFrame) -> pl.DataFrame:
-    from ciview.formats.benchmarks.units import higher_is_better
-
     frame = _complete(frame.drop_nulls("value"), MEASUREMENT_SCHEMA)
     by_unit = {unit: higher_is_better(unit) for unit in frame["unit"].drop_nulls().unique()}
     implied = pl.col("unit").replace_strict(by_unit, default=None, return_dtype=pl.Boolean)

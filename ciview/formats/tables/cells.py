@@ -1,112 +1,157 @@
-"""A table's headers and cells, as people write them, made into our names and types."""
+"""A table's cells, as people write them, made into our types."""
 
 from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.numbers import parse_number
+from ciview.formats.numbers import SECONDS_IN, parse_duration, parse_number, shows_decimal_comma
 from ciview.formats.tables.containers import Chunk
+from ciview.formats.tables.headers import duration_unit
 from ciview.records import TIME
-from ciview.times import parse_time
+from ciview.times import parse_time, shows_day_first
 
-_SYNONYMS = {
-    "test": "test_name testname testcase test_case test_id nodeid",
-    "status": "outcome result conclusion",
-    "duration_s": "duration duration_sec duration_secs duration_seconds seconds",
-    "message": "error error_message failure_message",
-    "time": "timestamp started_at measured_at start_time datetime date",
-    "commit": "sha commit_sha commit_id commit_hash head_sha revision",
-    "branch": "head_branch branch_name",
-    "run": "run_id build_id build_number",
-    "job": "job_name",
-    "pr": "pr_number pull_request",
-    "benchmark": "benchmark_name",
-    "unit": "units",
-}
 _STATUSES = {
     word: status
     for status, words in {
-        "passed": "passed pass ok success successful succeeded green",
-        "failed": "failed fail failure error errored timeout timed_out timedout broken red",
-        "skipped": "skipped skip ignored disabled notrun not_run xfail xfailed todo",
-        "cancelled": "cancelled canceled aborted",
-        "pending": "pending queued running in_progress",
+        "passed": "passed pass passing ok success successful succeeded green expected xpass xpassed ✓ ✔ ✅",
+        "failed": "failed fail failing failure error errored timeout timed_out timedout broken red unexpected "
+        "not_ok crash crashed rerun startup_failure ✗ ✘ ❌",
+        "skipped": "skipped skip ignored disabled notrun not_run not_executed notexecuted xfail xfailed todo "
+        "inconclusive neutral blocked cached",
+        "cancelled": "cancelled canceled aborted interrupted",
+        "pending": "pending queued running in_progress waiting",
+        "flaky": "flaky flake",
     }.items()
     for word in words.split()
 }
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
-_REQUIRED = ("status", "benchmark")
+_REQUIRED = ("status", "benchmark", "path")
 _AS_GIVEN = ("test", "message")
 _NUMBERS = ("duration_s", "queued_s", "value", "spread")
+_NO_VALUE = ("-", "na", "n/a", "nan", "nat", "none", "null", "#n/a")
+_SPREADSHEET_DAY = re.compile(r"(?:3[7-9]|[4-6]\d)\d{3}(?:[.,]\d+)?")  # From 2001 to 2091.
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
-def _snake_case(text: str) -> str:
-    return re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()).strip("_")
+@dataclass(frozen=True)
+class Spelling:
+    """What the user says of cells that read two ways. Where it is silent, the rest of the column may tell."""
+
+    day_first: bool | None = None
+    decimal_comma: bool | None = None
+
+    def flags(self) -> list[str]:
+        days = {True: ["--day-first"], False: ["--month-first"], None: []}
+        return (
+            days[self.day_first] + {True: ["--decimal-comma"], False: ["--decimal-point"], None: []}[self.decimal_comma]
+        )
 
 
-def standard_names(headers: Collection[str]) -> dict[str, str]:
-    """Our name for each header. A synonym counts only where the name itself is absent."""
-    names: dict[str, str] = {}
-    for header in headers:
-        name = _snake_case(header) or "column"
-        names[header] = f"{name}_{len(names) + 1}" if name in names.values() else name
-    for name, synonyms in _SYNONYMS.items():
-        found = [header for synonym in synonyms.split() for header in headers if names[header] == synonym]
-        if found and name not in names.values():
-            names[found[0]] = name
-    return names
-
-
-def typed(chunk: Chunk, names: dict[str, str], known: Collection[str]) -> tuple[pl.DataFrame, dict[str, str]]:
+def typed(
+    chunk: Chunk, names: dict[str, str], known: Collection[str], spelling: Spelling
+) -> tuple[pl.DataFrame, dict[str, str]]:
     """The known columns in their types, the others packed into `extra`; and the SQL types of those."""
-    frame = chunk.frame.rename(names).with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
-    frame = frame.with_columns(
-        _blank_as_null(pl.col(name), trim=name not in _AS_GIVEN)
-        for name, dtype in frame.schema.items()
-        if dtype == pl.String
-    )
+    frame = chunk.frame.rename(names).with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null, pl.Binary).cast(pl.String))
+    frame = pl.DataFrame([_tidied(column) if column.dtype == pl.String else column for column in frame])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    rows = filled.arg_true() + chunk.first_row
-    frame = frame.filter(filled)
-    columns = [_column(column, rows, chunk.decimal_comma) for column in frame if column.name in known]
+    rows = chunk.rows.filter(filled)
+    frame = _with_whole_times(frame.filter(filled))
+    unit_s = next((SECONDS_IN.get(duration_unit(h) or "", 1.0) for h, n in names.items() if n == "duration_s"), 1.0)
+    columns = []
+    for column in (column for column in frame if column.name in known):
+        if column.name in _REQUIRED and column.has_nulls():
+            raise FormatError(f"row {rows.filter(column.is_null())[0]} has no {column.name}")
+        if column.name in _NUMBERS:
+            unit = unit_s if column.name == "duration_s" else 1.0
+            columns.append(_numbers(column, rows, spelling.decimal_comma, chunk.decimal_comma, unit))
+        elif column.name == "time":
+            columns.append(_times(column, rows, spelling.day_first))
+        else:
+            columns.append(_words(_text(column), rows))
     extras = [_text(column) for column in frame if column.name not in known and column.null_count() < len(column)]
     if extras:
         columns.append(pl.DataFrame(extras).select(extra=pl.struct(pl.all()).struct.json_encode()).to_series())
     return pl.DataFrame(columns), {column.name: _sql_type(column) for column in extras}
 
 
-def _blank_as_null(column: pl.Expr, *, trim: bool) -> pl.Expr:
-    trimmed = column.str.strip_chars()
-    return pl.when(trimmed != "").then(trimmed if trim else column)
+def _tidied(column: pl.Series) -> pl.Series:
+    """Blanks as nulls, and each accented letter as one character however it was typed."""
+    if column.str.contains(r"[^\x00-\x7f]").any():
+        column = column.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    trimmed = column.str.strip_chars(" \t\r\n\0\ufeff")
+    return pl.select(pl.when(trimmed != "").then(column if column.name in _AS_GIVEN else trimmed)).to_series()
 
 
-def _column(column: pl.Series, rows: pl.Series, decimal_comma: bool | None) -> pl.Series:
-    name = column.name
-    if name in _REQUIRED and column.has_nulls():
-        raise FormatError(f"row {rows.filter(column.is_null())[0]} has no {name}")
-    if name in _NUMBERS:
-        if isinstance(column.dtype, pl.Duration):
-            return column.dt.total_microseconds() / 1e6
-        numbers = column.cast(pl.Float64, strict=False)
-        if numbers.null_count() > column.null_count():
-            numbers = _parsed(column, partial(parse_number, decimal_comma=decimal_comma), pl.Float64(), rows)
-        return numbers.set(~numbers.is_finite().fill_null(True), None)
-    if name == "time" and isinstance(column.dtype, pl.Datetime):
+def _with_whole_times(frame: pl.DataFrame) -> pl.DataFrame:
+    """A column `time` may be the clock beside a column `date`, or, as in JUnit XML, a duration."""
+    if "time" not in frame.columns or frame["time"].dtype == pl.Datetime or frame["time"].is_null().all():
+        return frame
+    text = _text(frame["time"])
+    if "date" in frame.columns and text.str.contains(r"^\d\d?:\d\d").all():
+        whole = pl.concat_str(_text(frame["date"]), text, separator=" ", ignore_nulls=True)
+        return frame.with_columns(time=whole).drop("date")
+    if "duration_s" not in frame.columns and text.str.contains(r"^\d{1,4}([.,]\d+)?(e-\d+)?\s*[a-z]*$").all():
+        started = [name for name in ("timestamp", "started_at", "date") if name in frame.columns]
+        return frame.rename({"time": "duration_s"} | dict.fromkeys(started[:1], "time"))
+    return frame
+
+
+def _numbers(column: pl.Series, rows: pl.Series, told: bool | None, likely: bool | None, unit_s: float) -> pl.Series:
+    if isinstance(column.dtype, pl.Duration):
+        return column.dt.total_microseconds() / 1e6
+    column = column if column.dtype.is_numeric() else _text(column)
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count() or (told and column.dtype == pl.String):
+        comma = _agreed(column, shows_decimal_comma, likely) if told is None else told
+        parse = parse_number if column.name in ("value", "spread") else partial(parse_duration, unit_s=unit_s)
+        return _parsed(column, partial(parse, decimal_comma=comma), pl.Float64(), rows)
+    numbers = numbers if unit_s == 1 else (numbers * unit_s).round(9)
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def _times(column: pl.Series, rows: pl.Series, day_first: bool | None) -> pl.Series:
+    if isinstance(column.dtype, pl.Datetime):
         zoned = column.dt.convert_time_zone("UTC") if column.dtype.time_zone else column.dt.replace_time_zone("UTC")
         return zoned.cast(TIME)
-    if name in _PARSERS:
-        return _parsed(_text(column), *_PARSERS[name], rows)
-    return _text(column)
+    column = _text(column)
+    times = column.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
+    if times.null_count() == column.null_count():
+        return times
+    day_first = _agreed(column, shows_day_first, None) if day_first is None else day_first
+    return _parsed(column, partial(_time, day_first=day_first), TIME, rows)
+
+
+def _time(text: str, day_first: bool | None) -> datetime | None:
+    if _SPREADSHEET_DAY.fullmatch(text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    return None if text.lower() in _NO_VALUE else parse_time(text, day_first=day_first)
+
+
+def _agreed(column: pl.Series, shows: Callable[[str], bool | None], default: bool | None) -> bool | None:
+    """What the cells that show their spelling say of it, if they agree."""
+    shown = set(map(shows, column.drop_nulls().unique())) - {None}
+    return default if not shown else shown.pop() if len(shown) == 1 else None
+
+
+def _words(column: pl.Series, rows: pl.Series) -> pl.Series:
+    if column.name in _PARSERS:
+        return _parsed(column, *_PARSERS[column.name], rows)
+    if column.name == "run" and column.str.contains(r"^\d+\.0$").all():
+        return column.str.strip_suffix(".0")
+    return column
 
 
 def _text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested():
+    if column.dtype.is_nested() or column.dtype == pl.Duration:
         values = [None if value is None else json.dumps(value, default=str) for value in column.to_list()]
         return pl.Series(column.name, values, pl.String)
     text = column.cast(pl.String)
@@ -124,27 +169,39 @@ def _parsed(column: pl.Series, parse: Callable[[str], object], dtype: pl.DataTyp
     return column.replace_strict(distinct, pl.Series(values, dtype=dtype), default=None, return_dtype=dtype)
 
 
+def _keyword(text: str) -> str:
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", text).lower().strip(" .!\ufe0f")).removesuffix(".0")
+
+
 def _status(text: str) -> str:
-    if status := _STATUSES.get(text.lower().replace(" ", "_").replace("-", "_")):
+    if status := _STATUSES.get(_keyword(text)):
         return status
-    raise ValueError(f"{text!r} is not a status; write passed, failed or skipped")
+    raise ValueError(f"{text[:80]!r} is not a status; write passed, failed or skipped")
 
 
-def _truth(text: str) -> bool:
-    if text.lower() not in _TRUTHS:
-        raise ValueError(f"{text!r} is not true or false")
-    return _TRUTHS[text.lower()]
+def _truth(text: str) -> bool | None:
+    if _keyword(text) not in _TRUTHS and text.lower() not in _NO_VALUE:
+        raise ValueError(f"{text[:80]!r} is not true or false")
+    return _TRUTHS.get(_keyword(text))
 
 
-def parse_count(text: str) -> int:
-    found = re.fullmatch(r"#?(\d{1,9})(?:\.0)?", text)
+def parse_count(text: str) -> int | None:
+    if text.lower() in _NO_VALUE:
+        return None
+    found = re.fullmatch(r"#?(\d{1,9})(?:[.,]0+)?", text)
     if not found or not int(found[1]):
-        raise ValueError(f"{text!r} is not a whole number from 1")
+        raise ValueError(f"{text[:80]!r} is not a whole number from 1")
     return int(found[1])
 
 
-def _pull_request(text: str) -> int | None:
-    return None if text.lower() in ("false", "0", "none", "null", "n/a", "-") else parse_count(text)
+def parse_pull_request(text: str) -> int | None:
+    return None if text.lower() in ("false", "0", "0.0") else parse_count(text)
+
+
+def parse_commit(text: str) -> str:
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+        raise ValueError(f"{text!r} is a hash that a spreadsheet took for a number; format the column as text")
+    return text.lower() if re.fullmatch(r"[0-9A-F]{7,64}", text) else text
 
 
 def _sql_type(column: pl.Series) -> str:
@@ -157,8 +214,8 @@ def _sql_type(column: pl.Series) -> str:
 
 _PARSERS: dict[str, tuple[Callable[[str], object], pl.DataType]] = {
     "status": (_status, pl.String()),
-    "time": (parse_time, TIME),
-    "pr": (_pull_request, pl.Int32()),
+    "pr": (parse_pull_request, pl.Int32()),
+    **dict.fromkeys(("commit", "base"), (parse_commit, pl.String())),
     **dict.fromkeys(("run_attempt", "job_attempt", "attempt", "samples"), (parse_count, pl.Int32())),
     **dict.fromkeys(("higher_is_better", "may_fail"), (_truth, pl.Boolean())),
 }

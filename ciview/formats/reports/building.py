@@ -1,0 +1,182 @@
+"""What every reader of test reports does last: name the tests, number their attempts, and say what is missing."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ciview.errors import FormatError
+from ciview.formats.numbers import parse_duration
+from ciview.records import Batch, Job, Origin, Result, result_frame
+from ciview.text import count, plain
+from ciview.times import parse_time
+
+MAX_REPORT_BYTES = 2**30  # A report is parsed whole, in several times its size of memory.
+MAX_DEPTH = 200
+MAX_ATTEMPTS = 1_000  # For a report that only counts them.
+
+OUTSIDE_TESTS = "(outside any test)"
+
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+class Attempt(NamedTuple):
+    status: Outcome
+    seconds: float | None = None
+    message: str | None = None
+
+
+class Test(NamedTuple):
+    name: str
+    attempts: Sequence[Attempt]
+    scope: str = ""  # Its file or suite, which joins its name only if another scope has that name too.
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_REPORT_BYTES:
+        raise FormatError(f"it is larger than {MAX_REPORT_BYTES / 2**30:g} GB, the limit for one report")
+
+
+def content(path: Path) -> bytes:
+    check_size(path)
+    return path.read_bytes()
+
+
+def report(
+    tests: Iterable[Test],
+    *,
+    times: Iterable[object] = (),
+    hosts: Iterable[str | None] = (),
+    cut_short: bool = False,
+    warnings: Sequence[str] = (),
+    keyed: bool = False,
+) -> Batch:
+    """The tests as a batch. Its job began at the earliest of `times`, on the one machine that `hosts` name."""
+    origin = Origin(time=earliest(times), runner=only_host(hosts))
+    return batch(origin, list(numbered(tests)), cut_short=cut_short, warnings=warnings, keyed=keyed)
+
+
+def batch(
+    origin: Origin, results: list[Result], *, cut_short: bool, warnings: Sequence[str], keyed: bool = False
+) -> Batch:
+    missing = "the end of its report" if cut_short else None if results else "any test: its report is empty"
+    if cut_short:
+        warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
+    jobs = [Job(origin, missing=missing)] if missing else []
+    return Batch(origin, results=result_frame(results), jobs=jobs, keyed=keyed, warnings=warnings)
+
+
+def numbered(tests: Iterable[Test]) -> Iterator[Result]:
+    """The tests' attempts, under names that tell the tests apart."""
+    named = [(_tidy(test.name), test) for test in tests if test.attempts]
+    scopes = Counter(name for name, _ in {(name, test.scope) for name, test in named})
+    taken = {name for name, _ in named}
+    seen: Counter[str] = Counter()
+    for name, test in named:
+        if scopes[name] > 1 and test.scope:
+            name = f"{_tidy(test.scope)} > {name}"
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} ({seen[name]})" in taken:
+                seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        for number, attempt in enumerate(test.attempts, 1):
+            yield Result(name, attempt.status, number, attempt.seconds, attempt.message and plain(attempt.message))
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", plain(name)).strip() or "(unnamed)"
+
+
+def with_retries(name: str, executions: Iterable[Sequence[Attempt]], scope: str = "") -> list[Test]:
+    """The executions of one name as tests. Only a failure is ever retried: any other repeat is another test."""
+    tests: list[list[Attempt]] = []
+    for attempts in executions:
+        if tests and tests[-1][-1].status == "failed" and attempts[0].status != "skipped":
+            tests[-1] += attempts
+        else:
+            tests.append(list(attempts))
+    return [Test(name, attempts, scope) for attempts in tests]
+
+
+def failures_before(retries: object, messages: Sequence[str | None] = ()) -> list[Attempt]:
+    """The earlier attempts of a test whose report only counts them."""
+    number = int(float(str(retries or 0)))
+    if number >= MAX_ATTEMPTS:
+        raise FormatError(f"it claims {number:,} retries of one test; the limit is {MAX_ATTEMPTS:,} attempts")
+    return [Attempt("failed", None, messages[n] if len(messages) == number else None) for n in range(number)]
+
+
+def hides_retries(producer: str, remedy: str = "only a re-run of the job can prove a flake") -> str:
+    return f"{producer} keeps only a test's last attempt, so a pass on retry looks like any pass; {remedy}"
+
+
+def outcome(word: object, meanings: Mapping[str, Outcome], test: str) -> Outcome:
+    """What the runner's word means. One that we do not know is never guessed at."""
+    key = unicodedata.normalize("NFKC", str(word)).strip(" .").lower()
+    if key not in meanings:
+        raise FormatError(f"test {test!r} has {f'the unknown status {word!r}' if word else 'no status'}")
+    return meanings[key]
+
+
+def outcomes(*, passed: str, failed: str, skipped: str) -> dict[str, Outcome]:
+    words: dict[Outcome, str] = {"passed": passed, "failed": failed, "skipped": skipped}
+    return {word: status for status, text in words.items() for word in text.split()}
+
+
+def member_name(owner: str | None, name: str) -> str:
+    """`Class::method`, as JUnit XML names it, whether or not `name` begins with its class."""
+    return f"{owner}::{name.removeprefix(f'{owner}.')}" if owner and owner != name else name
+
+
+def file_name(path: object) -> str:
+    """The last part of a path, which alone is the same on every machine."""
+    return str(path or "").replace("\\", "/").rpartition("/")[2]
+
+
+def message(summary: object, detail: object = None, kind: str | None = None) -> str | None:
+    """An exception's class, message and trace as one text that says each once."""
+    first, rest = str(summary or "").strip(), str(detail or "").strip()
+    text = rest if first in rest[: len(first) + 200] else f"{first}\n{rest}".strip()
+    if kind and kind not in text:
+        text = f"{kind}: {text}" if text else kind
+    return text or None
+
+
+def seconds(value: object, unit_s: float = 1.0) -> float | None:
+    """A duration, or None where it is absent or makes no sense: that is no reason to lose a result."""
+    try:
+        span: float | None = float(value) * unit_s  # type: ignore[arg-type]
+    except (TypeError, OverflowError):
+        return None
+    except ValueError:
+        try:
+            # Runners print three decimals, so the comma of `1,244` is a decimal one.
+            span = parse_duration(str(value), decimal_comma="," in str(value), unit_s=unit_s)
+        except ValueError:
+            return None
+    return span if span is not None and 0 <= span < 1e9 else None
+
+
+def milliseconds(value: object) -> float | None:
+    span = seconds(value, 1e-3)
+    return span and round(span, 9)
+
+
+def earliest(stamps: Iterable[object]) -> datetime | None:
+    times = []
+    for stamp in {str(stamp) for stamp in stamps if stamp}:
+        with suppress(ValueError):
+            times.append(parse_time(stamp))
+    # Suites that never ran are stamped with the start of some epoch.
+    return min((time for time in times if time.year > 1970), default=None)
+
+
+def only_host(hosts: Iterable[str | None]) -> str | None:
+    named = set(hosts) - {None, "", "localhost", "(empty)"}
+    return str(named.pop()) if len(named) == 1 else None

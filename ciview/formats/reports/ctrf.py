@@ -1,0 +1,52 @@
+"""The Common Test Report Format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ciview.formats.reports import building, json
+from ciview.formats.reports.building import Attempt, Test
+from ciview.formats.reports.json import Object, at
+from ciview.records import Batch, Format
+
+_STATUSES = building.outcomes(passed="passed", failed="failed", skipped="skipped pending other")
+
+
+def _read(path: Path) -> Iterator[Batch]:
+    document = json.parse(path, "results")
+    results = document.get("results")
+    tests = [_test(entry, at(results, "tool", "name")) for entry in json.whole(results, "tests")]
+    yield building.report(tests, times=[at(results, "summary", "start")], cut_short=json.is_unfinished(document))
+
+
+def _test(entry: Object, tool: str | None) -> Test:
+    name, suite = str(entry.get("name") or ""), entry.get("suite") or []
+    titles = suite.split(" > ") if isinstance(suite, str) else suite
+    if tool == "playwright" and len(titles) > 1 and entry.get("filePath", "").endswith(building.file_name(titles[1])):
+        name = f"[{titles[0]}] {titles[1]}::{' › '.join([*titles[2:], name])}"
+    else:
+        name = building.member_name(" > ".join(titles), name)
+    last = _attempt(entry, name)
+    earlier = [_attempt(attempt, name) for attempt in json.objects(entry, "retryAttempts")]
+    retries = entry.get("retries", entry.get("retry"))
+    counted = building.failures_before(retries or bool(entry.get("flaky") and last.status == "passed") * 1)
+    # The specification's examples list the last attempt too; Playwright's reporter does not.
+    if earlier and earlier[-1].status == last.status and (len(earlier) > len(counted) > 0 or last.status != "failed"):
+        final = earlier.pop()
+        last = final._replace(message=last.message or final.message)
+    scope = " ".join(filter(None, (entry.get("browser"), building.file_name(entry.get("filePath")))))
+    return Test(name, [*earlier, *counted[len(earlier) :], last], scope)
+
+
+def _attempt(entry: Object, name: str) -> Attempt:
+    status = building.outcome(entry.get("status"), _STATUSES, name)
+    message = None if status == "passed" else building.message(entry.get("message"), entry.get("trace"))
+    return Attempt(status, building.milliseconds(entry.get("duration")), message)
+
+
+def _matches(head: str) -> bool:
+    return json.has(head, "results.tool.name") or json.has(head, "results.tests.name", "results.tests.status")
+
+
+FORMATS = (Format("ctrf", _matches, _read),)

@@ -1,0 +1,94 @@
+"""The events of `go test -json`, with those that gotestsum appends for its reruns."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ciview.errors import FormatError
+from ciview.formats.reports import building, json
+from ciview.formats.reports.building import Attempt
+from ciview.formats.reports.json import Object
+from ciview.records import Batch, Format
+
+_ENDINGS = building.outcomes(passed="pass", failed="fail", skipped="skip")
+_EVENT = re.compile(r'^\{.*"Action": ?"(?:start|run|pause|cont|pass|fail|skip|output|bench|build-\w+)"', re.M)
+_CACHED = re.compile(r"ok\s+\S+\s+\(cached\)")
+_KEPT_LINES = 2_000
+
+
+@dataclass
+class _Package:
+    """One execution of a package's tests. The package's own output is that of the test named ''."""
+
+    ended: list[tuple[str, Attempt]] = field(default_factory=list)
+    running: dict[str, str] = field(default_factory=dict)  # Each test's last action.
+    output: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=_KEPT_LINES)))
+
+    def text(self, test: str) -> str:
+        return "".join(self.output.pop(test, ())).strip()
+
+
+def _read(path: Path) -> Iterator[Batch]:
+    executions: dict[str, list[list[Attempt]]] = defaultdict(list)
+    packages: dict[str, _Package] = defaultdict(_Package)
+    builds: dict[str, str] = defaultdict(str)
+    times: list[object] = []
+    for event in json.events(path):
+        action, name, test = event.get("Action"), event.get("Package") or "", event.get("Test") or ""
+        if action == "build-output":
+            builds[event.get("ImportPath", "")] += event.get("Output", "")
+        elif action in ("run", "pause", "cont"):
+            packages[name].running[test] = action
+        elif action == "output":
+            packages[name].output[test].append(event.get("Output", ""))
+        elif action in _ENDINGS and test:
+            package = packages[name]
+            package.running.pop(test, None)
+            text = package.text(test)
+            message = None if action == "pass" else text
+            package.ended.append((test, Attempt(_ENDINGS[action], building.seconds(event.get("Elapsed")), message)))
+        elif action in _ENDINGS:
+            package = packages.pop(name, _Package())
+            cached = any(map(_CACHED.match, package.output[""]))
+            for test, attempt in _finished(package, event, builds):
+                earlier = executions[building.member_name(name, test) if test else name]
+                # A cached test did not run. For a rerun, though, the cache shows that this same code passes.
+                earlier.append([Attempt("skipped", None, "cached") if cached and not earlier else attempt])
+        if action and not any(times):
+            times = [event.get("Time")]
+    if not times:
+        raise FormatError("it holds no events of `go test -json`")
+    for name, package in packages.items():
+        for test, attempt in package.ended:
+            executions[building.member_name(name, test)].append([attempt])
+    tests = (test for name, attempts in executions.items() for test in building.with_retries(name, attempts))
+    yield building.report(tests, times=times, cut_short=any(p.running or p.ended for p in packages.values()))
+
+
+def _finished(package: _Package, ending: Object, builds: dict[str, str]) -> list[tuple[str, Attempt]]:
+    output = package.text("")
+    if ending["Action"] != "fail":  # Benchmarks start and never end.
+        return package.ended
+    # A panic or a time-out leaves tests unfinished. Those that were only waiting for their turn did not fail.
+    attempts = package.ended + [
+        (test, Attempt("skipped") if action == "pause" else Attempt("failed", None, f"{package.text(test)}\n{output}"))
+        for test, action in package.running.items()
+    ]
+    if not any(attempt.status == "failed" for _, attempt in attempts):
+        attempts.append(("", Attempt("failed", None, builds.get(ending.get("FailedBuild", ""), "") + output)))
+    return attempts
+
+
+def _matches(head: str) -> bool:
+    """Mostly events: a compiler's or a downloader's lines may be among them, but a CI log only quotes some."""
+    if '"Action"' not in head or not ('"Package"' in head or '"ImportPath"' in head or '"Test"' in head):
+        return False
+    others = [line for line in head.splitlines() if line.strip() and not line.startswith(("go: ", "#"))]
+    return 2 * len(_EVENT.findall(head)) >= max(len(others), 1)
+
+
+FORMATS = (Format("go-test-json", _matches, _read),)

@@ -1,0 +1,134 @@
+"""JSON as test runners really write it: under a banner, among other output, or cut short."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ciview.errors import FormatError
+from ciview.formats.reports.building import MAX_DEPTH, content
+from ciview.text import decode, file_encoding
+
+Object = dict[str, Any]
+
+# What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
+_START = re.compile(r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+(?=\{)")
+_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)(?:"(\s*:)?|\\?\Z)|[{}\[\],]', re.S)
+_UNFINISHED = "\0unfinished"
+_MAX_LINE_CHARACTERS = 2**28
+
+
+def has(head: str, *paths: str) -> bool:
+    """Whether the text begins a JSON object with all these members. `a.b` is `b` in `a`, or in an item of it."""
+    return all(f'"{path.rpartition(".")[2]}"' in head for path in paths) and _members(head).issuperset(paths)
+
+
+@lru_cache(maxsize=1)
+def _members(head: str) -> frozenset[str]:
+    start = _START.match(head)
+    members, above, key = set(), [""], ""
+    for token in _TOKEN.finditer(head, start.end()) if start else ():
+        if token[2]:
+            key = f"{above[-1]}.{token[1]}".lstrip(".")[:100]
+            members.add(key)
+        elif token[0] in "{[":
+            above.append(key)
+        elif token[0] in "}]":
+            key = above.pop()
+            if len(above) == 1:
+                break
+    return frozenset(members)
+
+
+def parse(path: Path, *needed: str) -> Object:
+    """The file's object, which must have one of the `needed` members. Of one cut short, as much as is there."""
+    document = loads(decode(content(path)))
+    if needed and not is_unfinished(document) and document.keys().isdisjoint(needed):
+        raise FormatError(f"it has no {needed[0]!r}")
+    return document
+
+
+def loads(text: str) -> Object:
+    start = _START.match(text)
+    if not start:
+        raise FormatError("it is not a JSON object")
+    decoder = json.JSONDecoder(strict=False)
+    try:
+        try:
+            document, end = decoder.raw_decode(text, start.end())
+        except json.JSONDecodeError:
+            with suppress(json.JSONDecodeError):
+                return dict(decoder.decode(_closed(text[start.end() :])))
+            raise
+    except json.JSONDecodeError as error:
+        raise FormatError(f"its JSON is malformed at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except RecursionError:
+        raise FormatError(f"its JSON is nested more than {MAX_DEPTH} deep") from None
+    if text[end:].lstrip().startswith("{"):
+        raise FormatError("it holds several JSON documents; save each report to a file of its own")
+    return dict(document)
+
+
+def _closed(text: str) -> str:
+    """The text up to its last whole value, with all that is open there closed and marked. Empty if nothing is."""
+    opened: list[str] = []
+    end = 0
+    for token in _TOKEN.finditer(text):
+        if token[0] in "{[":
+            opened.append(token[0])
+            end = token.end()
+        elif token[0] in "}]":
+            opened.pop()
+            end = token.end()
+        elif token[0] == ",":
+            end = token.start()
+        if not opened:
+            return ""
+        if len(opened) > MAX_DEPTH:
+            raise RecursionError
+    mark = f"{json.dumps(_UNFINISHED)}:true}}"
+    closing = "".join("]" if bracket == "[" else f",{mark}" for bracket in reversed(opened))
+    return text[:end] + (closing.removeprefix(",") if text[end - 1] == "{" else closing)
+
+
+def is_unfinished(value: Object) -> bool:
+    return _UNFINISHED in value
+
+
+def at(value: object, *keys: str) -> Any:
+    """A nested member, or None where any level is absent."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def objects(parent: object, key: str) -> list[Object]:
+    """The objects listed under that key, if it is there."""
+    items = at(parent, key) or []
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise FormatError(f"its {key!r} is not a list of objects")
+    return items
+
+
+def whole(parent: object, key: str) -> list[Object]:
+    """`objects`, without one that is cut short: it may have lost its failure."""
+    return [item for item in objects(parent, key) if not is_unfinished(item)]
+
+
+def events(path: Path) -> Iterator[Object]:
+    """The objects of a file that has one on each line. Other lines are other output, or the cut end."""
+    with path.open(encoding=file_encoding(path), errors="replace") as file:
+        while line := file.readline(_MAX_LINE_CHARACTERS):
+            if len(line) == _MAX_LINE_CHARACTERS:
+                raise FormatError(f"it has a line of more than {_MAX_LINE_CHARACTERS // 2**20} MB")
+            if line.lstrip().startswith("{"):
+                try:
+                    event = json.loads(line, strict=False)
+                except ValueError:
+                    continue
+                yield event

@@ -1,0 +1,154 @@
+"""What a load will read: each input's format, what it belongs to, and the key that it is known by."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from ciview import formats
+from ciview.errors import FormatError
+from ciview.formats import reports, tables
+from ciview.formats.reports.building import check_size
+from ciview.formats.tables.cells import Spelling
+from ciview.records import Format, Origin
+from ciview.sources.belonging import Manifest, PathPattern
+from ciview.sources.ci_job import current_job
+from ciview.sources.files import File, Refusal, walk
+from ciview.text import count
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    flags: Origin = field(default_factory=Origin)
+    pattern: str | None = None
+    manifest: Path | None = None
+    format: str | None = None
+    git: Path | None = None
+    trunk: str | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+
+    def __str__(self) -> str:
+        options = {"pattern": self.pattern, "manifest": self.manifest, "as": self.format, "git": self.git}
+        valued = {**options, "trunk": self.trunk, **self.flags.known()}
+        paths = [shlex.quote(str(path)) for path in self.paths[:3]]
+        more = [f"and {len(self.paths) - 3} more"] if len(self.paths) > 3 else []
+        flags = [f"--{name.replace('_', '-')} {shlex.quote(str(value))}" for name, value in valued.items() if value]
+        return " ".join([*paths, *more, *flags, *self.spelling.flags()]).encode(errors="replace").decode()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A report, a table or a history: one file, or the several that make one report."""
+
+    file: File  # The first that was found.
+    parts: Sequence[Path]
+    format: Format
+    given: Origin  # By flags, manifest and pattern.
+    ci_job: Origin
+    size: int
+    key: str = ""
+
+
+@dataclass
+class Survey:
+    inputs: list[Input] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def survey(request: Request, scratch: Path) -> Survey:
+    """Find the inputs, unpacking archives into `scratch`."""
+    manifest = Manifest.read(request.manifest, request.spelling) if request.manifest else None
+    pattern = PathPattern.parse(request.pattern, request.spelling) if request.pattern else None
+    forced = formats.named(request.format) if request.format else None
+    examine = partial(_examine, request=request, forced=forced, ci_job=current_job(os.environ))
+    found, files = Survey(), list[File]()
+    for item in (item for path in request.paths for item in walk(path, scratch)):
+        if isinstance(item, Refusal):
+            found.refused.append(item)
+        elif not (request.manifest and item.path.samefile(request.manifest)):
+            files.append(item)
+    taken: set[tuple[Path, Origin]] = set()
+    for file in files:
+        try:
+            from_path = pattern.origin(file) if pattern else Origin()
+            given = request.flags.over((manifest and manifest.origin(file)) or Origin()).over(from_path or Origin())
+            if from_path is not None and (file.path, given) in taken:
+                continue
+            if from_path is not None and (report := examine(file, given)):
+                found.inputs.append(report)
+                taken.update((part, given) for part in report.parts if len(report.parts) > 1)
+            else:
+                found.passed_over.append(file.name)
+        except (FormatError, OSError) as error:
+            found.refused.append(_refusal(file, error))
+    with ThreadPoolExecutor(os.cpu_count()) as threads:  # Hashing runs outside the interpreter's lock.
+        keyed = list(threads.map(partial(_keyed, spelling=request.spelling), found.inputs))
+    found.inputs = [item for item in keyed if isinstance(item, Input)]
+    found.refused += (item for item in keyed if isinstance(item, Refusal))
+    if request.paths and not found.inputs and not found.refused:
+        fitting = f" that fits the pattern; one path there is {files[0].inside}" if pattern and files else ""
+        found.refused.append(Refusal(", ".join(map(str, request.paths[:3])), f"found no report or table{fitting}"))
+    if manifest:
+        found.warnings += _gaps(manifest, found.inputs)
+    return found
+
+
+def _examine(file: File, given: Origin, request: Request, forced: Format | None, ci_job: Origin) -> Input | None:
+    format = forced or formats.identify(file.path)
+    if format is None or not file.path.stat().st_size:
+        if file.named:
+            raise FormatError(_why_unknown(file.path))
+        return None
+    if format is tables.FORMAT:
+        format = replace(format, read=partial(tables.read, spelling=request.spelling))
+    parts = format.parts(file.path)
+    if format in reports.FORMATS:
+        check_size(file.path)  # Before the time that hashing it would take.
+    if format.history or given.run or given.commit:
+        ci_job = Origin()
+    return Input(file, parts, format, given, ci_job, sum(part.stat().st_size for part in parts))
+
+
+def _why_unknown(path: Path) -> str:
+    if not path.stat().st_size:
+        return "it is empty"
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        return "it is a spreadsheet; save it as CSV"
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return f"found no header: {tables.WANTED}"
+    return f"it is in none of the formats that ciview reads ({', '.join(format.name for format in formats.FORMATS)})"
+
+
+def _keyed(item: Input, spelling: Spelling) -> Input | Refusal:
+    """An input is known by its content, by how it is read and by what it belongs to, and never by its path."""
+    digest = hashlib.sha256()
+    try:
+        for part in item.parts:
+            with part.open("rb") as content:
+                hashlib.file_digest(content, lambda: digest)
+    except OSError as error:
+        return _refusal(item.file, error)
+    origins = (sorted(map(str, origin.known().items())) for origin in (item.given, item.ci_job))
+    flags = spelling.flags() if item.format.name == tables.FORMAT.name else []
+    digest.update(repr([item.format.name, *origins, *flags]).encode())
+    return replace(item, key=digest.hexdigest()[:32])
+
+
+def _refusal(file: File, error: Exception) -> Refusal:
+    return Refusal(file.name, getattr(error, "strerror", None) or str(error))
+
+
+def _gaps(manifest: Manifest, inputs: list[Input]) -> Iterator[str]:
+    if manifest.ignored:
+        yield f"the manifest has columns that are no fields, and were ignored: {', '.join(manifest.ignored)}"
+    if unlisted := [item.file.name for item in inputs if manifest.origin(item.file) is None]:
+        yield f"the manifest says nothing of {count(len(unlisted), 'file')}, such as {unlisted[0]}"
