@@ -21,7 +21,7 @@ def duration_values(snapshot: Snapshot) -> pl.DataFrame:
         .explode("fact_id")
         .drop_nulls("fact_id")
     )
-    tests = snapshot.query(sql_beside(__file__, "durations"), recent=facts)
+    tests = snapshot.query(sql_beside(__file__, "durations"), recent=facts, names=snapshot.names)
     # The sum over shards, so that sharding anew is no change.
     configs = (
         jobs.filter(pl.col("status") != "skipped", run_attempt=1, job_attempt=1)

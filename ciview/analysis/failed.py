@@ -38,7 +38,8 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
     failed = (
         snapshot.query(sql_beside(__file__, "failed"), holders=holders)
         .join(jobs.select("job_id", "config", "slot"), "job_id")
-        .join(outcomes.series.select("config", "test_id", "test", "series"), ["config", "test_id"])
+        .join(outcomes.members, ["config", "test_id"])
+        .join(snapshot.names, "test_id")
     )
     # Some runners keep the message of only one attempt.
     any_message = pl.col("message_id").sort_by("attempt").drop_nulls().last().over("job_id", "series")

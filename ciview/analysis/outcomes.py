@@ -16,7 +16,8 @@ from ciview.analysis.snapshot import Snapshot, sql_beside
 class Outcomes:
     slots: pl.DataFrame
     jobs: pl.DataFrame  # The snapshot's, each with its `slot` and `series`.
-    series: pl.DataFrame  # `series` numbers the rows. It has a `test_id` unless it is made of jobs.
+    series: pl.DataFrame  # `series` numbers the rows. It is made of results, or `of_jobs`.
+    members: pl.DataFrame  # The series of each config and test_id. A renamed test has several ids.
     passed: Bits
     skipped: Bits
 
@@ -39,15 +40,17 @@ def outcomes_of(snapshot: Snapshot) -> Outcomes:
     jobs = snapshot.jobs.join(slots.select(*SLOT, "slot"), SLOT, maintain_order="left")
     holders = jobs.select("slot", fact_id="fact_ids").explode("fact_id").drop_nulls()
     holders = holders.select(
-        "fact_id", word=pl.col("slot") // WORD, bit=np.int64(1) << holders["slot"].to_numpy() % WORD
+        "fact_id", word=pl.col("slot") // WORD, flag=np.int64(1) << holders["slot"].to_numpy() % WORD
     )
     configs = slots.select("config", word=pl.col("slot") // WORD).unique()
-    words = snapshot.query(sql_beside(__file__, "outcomes"), holders=holders).join(configs, "word")
+    words = snapshot.reduce(sql_beside(__file__, "outcomes"), holders).join(configs, "word")
 
-    series = _series(snapshot, words, jobs, slots)
+    members = words.select("config", "test_id").unique().join(snapshot.names, "test_id")
+    series = _series(members, jobs, slots)
+    members = members.join(series.filter(~pl.col("of_jobs")), ["config", "test"]).select("config", "test_id", "series")
     layout = Layout(series["first"].to_numpy(), series["stop"].to_numpy())
-    words = words.join(series.select("config", "test_id", "series"), ["config", "test_id"])
-    of_jobs = series.filter(pl.col("test_id").is_null()).select("config", "series", job_test="test")
+    words = words.join(members, ["config", "test_id"])
+    of_jobs = series.filter("of_jobs").select("config", "series", job_test="test")
     jobs = jobs.join(of_jobs, ["config", "job_test"], nulls_equal=True, maintain_order="left")
     statuses = jobs.group_by("series", "slot").agg(
         skipped=(pl.col("status") == "skipped").all(), clear=pl.col("status").is_in(["passed", "skipped"]).all()
@@ -57,17 +60,17 @@ def outcomes_of(snapshot: Snapshot) -> Outcomes:
     passed |= layout.from_slots(passed_jobs["series"], passed_jobs["slot"]) | _implied_passes(slots, layout)
     skipped = layout.from_words(words["series"], words["word"], words["skipped"])
     skipped |= layout.from_slots(skipped_jobs["series"], skipped_jobs["slot"])
-    return Outcomes(slots, jobs, series.drop("first", "stop"), passed, skipped)
+    return Outcomes(slots, jobs, series.drop("first", "stop"), members, passed, skipped)
 
 
-def _series(snapshot: Snapshot, words: pl.DataFrame, jobs: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFrame:
-    names = snapshot.query("select id as test_id, text as test from store.names")
-    tests = words.select("config", "test_id").unique().join(names, "test_id")
+def _series(members: pl.DataFrame, jobs: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFrame:
+    tests = members.select("config", "test", of_jobs=False)
     extents = slots.group_by("config").agg(pl.col("first").first(), stop=pl.col("slot").max() + 1)
     return (
-        pl.concat([tests, jobs.select("config", test="job_test").unique()], how="diagonal")
+        pl.concat([tests, jobs.select("config", test="job_test", of_jobs=True)])
+        .unique()
         .join(extents, "config")
-        .sort("config", "test", "test_id")
+        .sort("config", "test", "of_jobs")
         .with_columns(
             series=pl.int_range(pl.len()),
             level=pl.when(pl.col("test").is_null()).then(pl.lit("job")).otherwise(pl.lit("test")),

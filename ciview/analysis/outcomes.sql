@@ -1,8 +1,9 @@
 -- The one large reduction: every result, to a bit for its test and slot. `holders` gives each fact's word and bit.
-select word, test_id,
-       bit_or(case when status = 'passed' then bit else 0 end) as passed,
-       bit_or(case when status = 'skipped' then bit else 0 end) as skipped
-from store.results
-anti join store.shadowed on shadowed.fact_id = results.fact_id and name_id = test_id and shadowed.attempt = results.attempt
-join holders on holders.fact_id = results.fact_id
-group by word, test_id
+-- DuckDB and Spark both run this very text, so it keeps to the SQL that they share.
+select h.word, r.test_id,
+       bit_or(case when r.status = 'passed' then h.flag else 0 end) as passed,
+       bit_or(case when r.status = 'skipped' then h.flag else 0 end) as skipped
+from {results} r
+anti join {shadowed} s on s.fact_id = r.fact_id and s.name_id = r.test_id and s.attempt = r.attempt
+join {holders} h on h.fact_id = r.fact_id
+group by h.word, r.test_id

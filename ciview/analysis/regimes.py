@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ciview.analysis.bits import Flags
 
 _EVIDENCE = 6.5  # Log-likelihood ratio. A steady rate passes it about once in a hundred histories.
-_LUCK = 0.01
+_LUCK = 0.002  # Hundreds of flaky tests are judged every week.
 _FEWEST_CLEAN = 20
 _MOST_CLEAN = 299  # Enough to show, with 95% confidence, a rate below 1%.
 
@@ -32,7 +32,7 @@ def last_regime(flaked: Flags) -> Regime:
 
 
 def clean_runs_needed(flakes: int, runs: int) -> int:
-    """So many that luck would give them once in a hundred times, allowing for doubt about the rate.
+    """So many that luck would give them once in 500 times, allowing for doubt about the rate.
 
     After f flakes in n runs, the chance of m clean runs is close to (n / (n + m)) ** f.
     """

@@ -11,8 +11,10 @@ import polars as pl
 
 from ciview.analysis.commit_order import full_hashes, in_order, natural_key
 from ciview.analysis.configs import with_configs
+from ciview.analysis.renames import renamed
 from ciview.settings import Settings
 from ciview.store.database import Store, reading
+from ciview.store.spark import reduce_on_spark
 
 RUN = ["run", "run_attempt"]
 
@@ -51,6 +53,20 @@ class Snapshot:
             for name, frame in frames.items():
                 connection.register(name, frame.to_arrow())
             return connection.sql(sql, params={"project": self.store.project} if "$project" in sql else None).pl()
+
+    def reduce(self, sql: str, holders: pl.DataFrame) -> pl.DataFrame:
+        """Run the one large reduction, on Spark if there is a session."""
+        if self.store.spark is not None and holders.height:
+            return reduce_on_spark(self.store.spark, self.store.path, sql, holders)
+        return self.query(
+            sql.format(results="store.results", shadowed="store.shadowed", holders="holders"), holders=holders
+        )
+
+    @cached_property
+    def names(self) -> pl.DataFrame:
+        """Each test_id's present name."""
+        names = self.query("select id as test_id, text as test from store.names")
+        return names.with_columns(renamed(pl.col("test"), self.settings.renamed))
 
     @cached_property
     def trunk(self) -> str | None:
@@ -140,7 +156,12 @@ class Snapshot:
 
     @cached_property
     def _job_claims(self) -> pl.DataFrame:
-        return self.query(sql_beside(__file__, "jobs"))
+        jobs = self.query(sql_beside(__file__, "jobs"))
+        # GitHub lists a job that a re-run did not repeat under the new attempt too, with its old times.
+        same_execution = ("run", "job", "twin", "job_attempt", "started_at", "duration_s")
+        is_later = pl.col("run_attempt") > pl.col("run_attempt").min().over(same_execution)
+        from_a_service = pl.all_horizontal(pl.col("started_at", "duration_s", "steps").is_not_null())
+        return jobs.filter(~(is_later & from_a_service & pl.col("fact_ids").is_null()))
 
     @cached_property
     def _commit_claims(self) -> pl.DataFrame:

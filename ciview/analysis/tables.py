@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import duckdb
 import polars as pl
@@ -18,7 +19,7 @@ FrameOf = Callable[[Snapshot], pl.DataFrame]
 _JOB = ("job_id", *RUN, "workflow", "commit", "branch", "pr", "job", "job_attempt", "config", "runner")
 _RESULTS = """
     select project, job_id, run, run_attempt, workflow, commit, branch, pr, job, job_attempt, config, runner,
-           names.text as test, attempt, results.status::text as status, results.duration_s, messages.text as message,
+           test, attempt, results.status::text as status, results.duration_s, messages.text as message,
            coalesce(claims.time + to_microseconds(coalesce(offset_us, 0)), holders.time) as started_at,
            coalesce(urls.text, holders.url) as url, extras.text as extra
     from store.results
@@ -26,7 +27,7 @@ _RESULTS = """
         on (shadowed.fact_id, name_id, shadowed.attempt) = (results.fact_id, test_id, results.attempt)
     join _results holders using (fact_id)
     join (select fact_id, time from store.jobs) claims using (fact_id)
-    join store.names on names.id = test_id
+    join _names using (test_id)
     left join store.texts messages on messages.id = message_id
     left join store.texts urls on urls.id = url_id
     left join store.texts extras on extras.id = extra_id"""
@@ -80,24 +81,22 @@ TABLES: dict[str, FrameOf] = {
 }
 
 
-def run_sql(query: str, snapshots: Sequence[Snapshot], views: Mapping[str, FrameOf]) -> pl.DataFrame:
+def run_sql(
+    query: str, snapshots: Sequence[Snapshot], views: Mapping[str, FrameOf], values: Mapping[str, object] = {}
+) -> pl.DataFrame:
     """Answer a query that only reads. Just the tables and views that it names are computed."""
     try:
         statements = duckdb.extract_statements(query)
         if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
             raise UsageError("the query must be one SELECT: `ciview sql` only reads")
-        frames = {
-            name: pl.concat(
-                [frame_of(s).select(pl.lit(s.store.project).alias("project"), pl.all()) for s in snapshots],
-                how="diagonal_relaxed",
+        given = {name.lower(): value for name, value in values.items() if isinstance(value, pl.DataFrame)}
+        wanted = {name: f for name, f in {**TABLES, **views}.items() if _mentions(query, name) and name not in given}
+        with defined(snapshots, wanted) as connection:
+            for name, frame in given.items():
+                connection.register(name, frame.to_arrow())
+            return _answer(
+                connection, query, {name: value for name, value in values.items() if name.lower() not in given}
             )
-            for name, frame_of in {**TABLES, **views}.items()
-            if _mentions(query, name)
-        }
-        with reading(snapshots[0].store.path) as connection:
-            for name, frame in frames.items():
-                _define(connection, name, frame)
-            return _answer(connection, query)
     except duckdb.CatalogException as error:
         known = f"The tables are {', '.join(TABLES)}; the views are {', '.join(views)}"
         raise UsageError(
@@ -105,6 +104,25 @@ def run_sql(query: str, snapshots: Sequence[Snapshot], views: Mapping[str, Frame
         ) from None
     except duckdb.Error as error:
         raise UsageError(str(error)) from None
+
+
+@contextmanager
+def defined(snapshots: Sequence[Snapshot], tables: Mapping[str, FrameOf]) -> Iterator[Connection]:
+    """A read-only connection on which these tables exist, with the rows of all the snapshots' projects."""
+    frames = {
+        name: pl.concat(
+            [frame_of(s).select(pl.lit(s.store.project).alias("project"), pl.all()) for s in snapshots],
+            how="diagonal_relaxed",
+        )
+        for name, frame_of in tables.items()
+    }
+    names = snapshots[0].names if "results" in tables else None
+    with reading(snapshots[0].store.path) as connection:
+        if names is not None:
+            connection.register("_names", names.to_arrow())
+        for name, frame in frames.items():
+            _define(connection, name, frame)
+        yield connection
 
 
 def _mentions(query: str, name: str) -> bool:
@@ -139,9 +157,9 @@ def _extra_columns(connection: Connection, table: str) -> dict[str, str]:
     return dict(sorted(types.items()))
 
 
-def _answer(connection: Connection, query: str) -> pl.DataFrame:
+def _answer(connection: Connection, query: str, parameters: dict[str, object]) -> pl.DataFrame:
     """The rows, in types that polars, Altair and JSON all take."""
-    relation = connection.sql(query)
+    relation = connection.sql(query, params=parameters or None)
     casts = {
         "HUGEINT": "bigint",
         "DECIMAL": "double",

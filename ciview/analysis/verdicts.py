@@ -67,7 +67,7 @@ def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
     chances = outcomes.where(fresh & pl.col("has_results"))
     first, last = np.maximum(ran.next(every), ran.layout.first), np.maximum(ran.previous(every), ran.layout.first)
     usual_gap = np.maximum(chances.count(every, first, last) / np.maximum((ran & chances).count(every) - 1, 1), 1)
-    is_test = outcomes.series["test_id"].is_not_null().to_numpy()
+    is_test = ~outcomes.series["of_jobs"].to_numpy()
     skipped = (outcomes.skipped & outcomes.where(fresh)).count(every, last + 1)
     missed = np.where(is_test, chances.count(every, last + 1), skipped)
 

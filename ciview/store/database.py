@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import random
 import re
@@ -24,6 +25,7 @@ Connection = duckdb.DuckDBPyConnection
 MIGRATIONS = tuple(sorted(Path(__file__).with_name("migrations").glob("*.sql")))
 LOCK_PATIENCE_S = 300.0
 DEFAULT_PROJECT = "default"
+EXPORT_MARKER, STORE_FOLDER = "ciview-export.json", "store"
 
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
 # DuckDB refuses a reader and a writer in one process, and closing either would drop the other's file lock.
@@ -32,16 +34,21 @@ _IN_USE = threading.RLock()
 
 @dataclass(frozen=True)
 class Store:
-    """One project in one database file."""
+    """One project in one database file, or in the folder of an export."""
 
     path: Path
     project: str
+    spark: object = None  # A session that runs the one large reduction.
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Connection]:
     """A read-only connection. A file of an older version is read through an upgraded copy, and stays as it is."""
     with _IN_USE, _explained(path):
+        if (path / EXPORT_MARKER).is_file():
+            with _configured(duckdb.connect(config=_CONFIG)) as connection, attach_export(connection, path, "store"):
+                yield connection
+            return
         with _connect(path, read_only=True) as connection:
             if _version(connection, path) == len(MIGRATIONS):
                 yield connection
@@ -55,6 +62,8 @@ def reading(path: Path) -> Iterator[Connection]:
 def writing(path: Path) -> Iterator[Connection]:
     """One transaction. The file is created or upgraded first."""
     with _IN_USE, _explained(path):
+        if (path / EXPORT_MARKER).is_file():
+            raise UsageError(f"{path} is an export, which can only be read; load it into a database to add to it")
         if not path.exists():
             _create(path)
         with _connect(path, read_only=False) as connection:
@@ -63,6 +72,52 @@ def writing(path: Path) -> Iterator[Connection]:
             _migrate(connection, version)
             yield connection
             connection.execute("update store.meta set revision = uuid(); commit")
+
+
+@contextmanager
+def attach_export(connection: Connection, export: Path, schema: str) -> Iterator[None]:
+    """Show an export's own tables in a schema. Those of an older version are upgraded in a scratch file first."""
+    tables = export / STORE_FOLDER
+    if not (tables / "meta").is_dir():
+        raise CiviewError(f"{export} is not a whole export: it lacks {STORE_FOLDER}/meta")
+    _show_folders(connection, tables, schema)
+    if (version := _version(connection, export, schema)) < len(MIGRATIONS):
+        _show_folders(connection, Path(_upgraded(tables, version, tables.stat().st_mtime_ns).name), schema)
+    yield
+    connection.execute(f"drop schema {schema} cascade")
+
+
+def _show_folders(connection: Connection, tables: Path, schema: str) -> None:
+    connection.execute(f"drop schema if exists {schema} cascade; create schema {schema}")
+    for folder in sorted(tables.iterdir()):
+        if folder.is_dir() and folder.name.isidentifier():
+            connection.execute(f"create view {schema}.{folder.name} as from {_parquet_in(folder)}")
+
+
+def _parquet_in(folder: Path) -> str:
+    return f"read_parquet({quoted(glob.escape(str(folder)) + '/**/*.parquet')}, hive_partitioning = false)"
+
+
+@lru_cache(maxsize=1)
+def _upgraded(tables: Path, version: int, _modified: int) -> tempfile.TemporaryDirectory[str]:
+    scratch = tempfile.TemporaryDirectory(prefix="ciview-")
+    with closing(duckdb.connect(Path(scratch.name, "upgraded.duckdb"), config=_CONFIG)) as connection:
+        listing = "select table_name from duckdb_tables() where schema_name = 'store'"
+        _migrate(connection, 0, version)
+        for (table,) in connection.execute(listing).fetchall():
+            connection.execute(
+                f"delete from store.{table}; insert into store.{table} from {_parquet_in(tables / table)}"
+            )
+        _migrate(connection, version)
+        for (table,) in connection.execute(listing).fetchall():
+            Path(scratch.name, table).mkdir()
+            connection.execute(f"copy store.{table} to {quoted(Path(scratch.name, table, 'data.parquet'))}")
+    return scratch
+
+
+def quoted(text: object) -> str:
+    """As an SQL literal, where a parameter is not allowed."""
+    return "'" + str(text).replace("'", "''") + "'"
 
 
 def revision(path: Path) -> str:
@@ -100,8 +155,8 @@ def _create(path: Path) -> None:
                 fresh.rename(path)
 
 
-def _migrate(connection: Connection, version: int) -> None:
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+def _migrate(connection: Connection, version: int, target: int | None = None) -> None:
+    for number, script in enumerate(MIGRATIONS[version:target], version + 1):
         connection.execute(script.read_text(encoding="utf-8"))
         connection.execute("update store.meta set format_version = ?", [number])
 
@@ -133,14 +188,20 @@ def _connect(path: Path, *, read_only: bool) -> Iterator[Connection]:
             if time.monotonic() > deadline:
                 raise CiviewError(f"another program keeps {path} open; close it and try again. {error}") from None
             time.sleep(random.uniform(0.02, 0.1))
+    with _configured(connection):
+        yield connection
+
+
+@contextmanager
+def _configured(connection: Connection) -> Iterator[Connection]:
     with closing(connection):
         connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
         yield connection
 
 
-def _version(connection: Connection, path: Path) -> int:
+def _version(connection: Connection, path: Path, schema: str = "store") -> int:
     try:
-        version = int(connection.execute("select format_version from store.meta").fetchall()[0][0])
+        version = int(connection.execute(f"select format_version from {schema}.meta").fetchall()[0][0])
     except (duckdb.CatalogException, duckdb.BinderException, IndexError):
         raise CiviewError(f"{path} is a DuckDB file, but not a ciview database") from None
     if version > len(MIGRATIONS):
@@ -153,10 +214,17 @@ def _version(connection: Connection, path: Path) -> int:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
-    faults = (duckdb.IOException, duckdb.FatalException, duckdb.SerializationException, duckdb.TransactionException)
     try:
         yield
-    except (*faults, duckdb.ConnectionException, duckdb.PermissionException) as error:
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError):
+        raise  # The query's fault, not the file's.
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
+    except duckdb.Error as error:
         raise CiviewError(f"cannot use the database {path}: {str(error).splitlines()[0]}") from error
     except OSError as error:
         raise CiviewError(f"cannot use the database {path}: {error.strerror or error}") from error
+    except RuntimeError as error:  # How DuckDB tells of Ctrl-C during a query.
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise

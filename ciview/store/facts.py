@@ -21,6 +21,7 @@ TEXT_COLUMNS = {
     "results": {"test": "names", "message": "texts", "url": "texts", "extra": "texts"},
     "measurements": {"benchmark": "names"} | dict.fromkeys(("unit", "machine", "definition", "url", "extra"), "texts"),
 }
+BY_FACT = ("commits", "pull_requests", "runs", "jobs", "logs", "results", "measurements", "placements", "shadowed")
 _RUN_FIELDS = ("run", "run_attempt", "commit", "branch", "pr", "base", "workflow", "time")
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
@@ -32,10 +33,10 @@ class Fact:
     document: int  # An index among the documents being written.
     rows_digest: int = 0
 
-    def digest(self, project: str) -> int:
+    def digest(self) -> int:
         # Leaving out what is unknown lets a later version add columns without changing old digests.
         known = {name: value for name, value in self.columns.items() if value is not None}
-        return digest_of(json.dumps([project, self.table, known, self.rows_digest], sort_keys=True, default=str))
+        return digest_of(json.dumps([self.table, known, self.rows_digest], sort_keys=True, default=str))
 
 
 @dataclass
@@ -49,6 +50,16 @@ class Staged:
 
 def digest_of(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def texts_in_use(dictionary: str, condition: str = "") -> str:
+    """SQL for the ids in a dictionary that rows cite."""
+    return " union ".join(
+        f"select distinct coalesce({column}_id, 0) from store.{table} {condition}"
+        for table, columns in TEXT_COLUMNS.items()
+        for column, home in columns.items()
+        if home == dictionary
+    )
 
 
 def stage(batches: Sequence[tuple[int, str, Batch]]) -> Staged:

@@ -10,9 +10,7 @@ import polars as pl
 from ciview.errors import UsageError
 from ciview.store import placing
 from ciview.store.database import Connection, reading, writing
-from ciview.store.facts import TEXT_COLUMNS
-
-_BY_FACT = ("commits", "pull_requests", "runs", "jobs", "logs", "results", "measurements", "placements", "shadowed")
+from ciview.store.facts import BY_FACT, texts_in_use
 
 _LIST = """
     with held as (select distinct load_id, fact_id from store.load_documents join store.document_facts using (document_id)),
@@ -86,14 +84,8 @@ def _sweep(connection: Connection, project: str) -> None:
             f"delete from store.{table} where document_id not in (select document_id from store.load_documents)"
         )
     connection.execute("delete from released where fact_id in (select fact_id from store.document_facts)")
-    for table in (*_BY_FACT, "facts"):
+    for table in (*BY_FACT, "facts"):
         connection.execute(f"delete from store.{table} where fact_id in (from released)")
     for dictionary in ("names", "texts"):
-        used = " union ".join(
-            f"select distinct {column}_id from store.{table} where {column}_id is not null"
-            for table, columns in TEXT_COLUMNS.items()
-            for column, home in columns.items()
-            if home == dictionary
-        )
-        connection.execute(f"delete from store.{dictionary} where id not in ({used})")
+        connection.execute(f"delete from store.{dictionary} where id not in ({texts_in_use(dictionary)})")
     placing.place(connection, project, neighbours)

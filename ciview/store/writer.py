@@ -138,8 +138,8 @@ def _write_documents(connection: Connection, project: str, load_id: int, documen
 def _write_facts(connection: Connection, project: str, staged: facts.Staged, document_ids: list[int]) -> None:
     if not staged.facts:
         return
-    digests = [fact.digest(project) for fact in staged.facts]
-    ids, fresh = _ids(connection, "facts", "fact_id", dict.fromkeys(digests, project), "project")
+    digests = [fact.digest() for fact in staged.facts]
+    ids, fresh = _ids(connection, "facts", "fact_id", dict.fromkeys(digests, project), "project", of=project)
     links = ((document_ids[fact.document], ids[digest]) for fact, digest in zip(staged.facts, digests, strict=True))
     _link(connection, "document_facts", ("document_id", "fact_id"), links)
 
@@ -174,13 +174,12 @@ def _mapped(column: str, ids: dict[int, int]) -> pl.Expr:
 
 
 def _ids(
-    connection: Connection, table: str, id_column: str, values: dict[int, str], value_column: str
+    connection: Connection, table: str, id_column: str, values: dict[int, str], value_column: str, of: str | None = None
 ) -> tuple[dict[int, int], set[int]]:
     """The id of each digest, and the digests that were new. New ones are numbered in order of appearance."""
     connection.register("incoming", pl.DataFrame({"digest": list(values)}, {"digest": pl.Int64}))
-    ids = dict(
-        connection.execute(f"select digest, {id_column} from store.{table} join incoming using (digest)").fetchall()
-    )
+    query = f"select digest, {id_column} from store.{table} join incoming using (digest)"
+    ids = dict(connection.execute(*((query,) if of is None else (f"{query} where project = ?", [of]))).fetchall())
     if fresh := [digest for digest in values if digest not in ids]:
         last = connection.execute(f"select coalesce(max({id_column}), 0) from store.{table}").fetchall()[0][0]
         numbers = list(range(last + 1, last + 1 + len(fresh)))

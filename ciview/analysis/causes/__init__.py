@@ -51,7 +51,7 @@ def _cases(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     )
     ran = outcomes.jobs.select("job_id", "job", "runner", job_size=pl.col("tests_passed") + pl.col("tests_failed"))
     cases = cases.join(outcomes.slots.drop("url"), "slot").join(ran, "job_id")
-    cases = cases.join(outcomes.series.select("series", "test", "test_id"), "series").sort("series", "slot", *_CASE)
+    cases = cases.join(outcomes.series.select("series", "test", "of_jobs"), "series").sort("series", "slot", *_CASE)
     stated = pl.col("stated_cause")
     return decide(
         with_proofs(cases, outcomes), stated.is_not_null(), stated, pl.lit("ciview.toml gives its cluster this cause.")

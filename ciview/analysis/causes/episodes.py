@@ -17,8 +17,8 @@ from ciview.analysis.bits import Flags, Ints
 _BY_CHANCE = 0.005
 _BY_CHANCE_IF_NEVER_ELSE = 0.02
 _PRIOR_PASSES = 10  # Most tests are not flaky.
-_NEARBY = 30  # Flakiness comes and goes, so the runs on each side speak too.
-_COUNTED_OF_A_STREAK = 3  # More of it may be another breakage, not noise.
+_NEARBY = 30, 100  # Flakiness comes and goes, so the runs on each side speak too.
+_MOST_TRIMMED = 3
 _FEWEST_PARTIES = 3
 _STALE_PASSES = 2
 
@@ -106,10 +106,10 @@ class _Record:
         failed[self.noise(during, way)] = True
         ran = np.flatnonzero(failed | (self.passed & ~during))
         total, at = int(failed.sum()), int(np.searchsorted(ran, streak[0].slot))
-        samples = [(total, len(ran) + _PRIOR_PASSES)]
-        for near in (ran[max(at - _NEARBY, 0) : at], ran[at : at + _NEARBY]):
+        samples = [(total, max(len(ran) - total, total) + _PRIOR_PASSES)]
+        for near in (side for runs in _NEARBY for side in (ran[max(at - runs, 0) : at], ran[at : at + runs])):
             if (count := int(failed[near].sum())) >= 2:
-                samples.append((count, len(near)))
+                samples.append((count, max(len(near) - count, count)))
         # The chance that a first failure is followed by the rest, by Laplace's rule of succession.
         chance = max(math.prod((f + i) / (n + 1 + i) for i in range(1, min(trials, 200))) for f, n in samples)
         return (total + 1) * chance < (_BY_CHANCE if total else _BY_CHANCE_IF_NEVER_ELSE)
@@ -153,15 +153,16 @@ def _trunk_streaks(track: Track, good: Ints, failures: list[Failure]) -> dict[in
 
 
 def _noise(track: Track, failures: list[Failure], streaks: dict[int, list[Failure]]) -> list[Failure]:
-    """A branch that fails again and again in one way counts once."""
-    beyond = {failure.row for streak in streaks.values() for failure in streak[_COUNTED_OF_A_STREAK:]}
-    once = {
-        failure.row
-        if failure.refuted or track.trunk[failure.slot]
-        else (track.party[failure.slot], failure.cluster): failure
-        for failure in failures
-        if failure.row not in beyond and not failure.certain
-    }
+    """A streak, or a branch, that fails again and again in one way counts once.
+
+    Flakes follow a pass as often as they follow anything, so this measures their rate, and breakages hardly add to it.
+    """
+    streak_of = {failure.row: -1 - key for key, streak in streaks.items() for failure in streak}
+    once: dict[object, Failure] = {}
+    for failure in failures:
+        occasion = streak_of.get(failure.row) or (not failure.refuted and track.party[failure.slot])
+        if not failure.certain:
+            once.setdefault((occasion, failure.cluster) if occasion else failure.row, failure)
     return list(once.values())
 
 
@@ -182,7 +183,9 @@ def _by_commit(
     if certain := [at for at, failure in enumerate(streak) if failure.certain]:
         streak = streak[certain[0] : certain[-1] + 1]
     else:
-        streak = _without_usual_flakes(streak, record, during, closed=fixed is not None)
+        whole, streak = streak, _without_usual_flakes(streak, record, during, closed=fixed is not None)
+        ending = track.position[streak[-1].slot]
+        fixed = next((failure.slot for failure in whole if track.position[failure.slot] > ending), fixed)
         never_passed = last_good is None and fixed is None and len({failure.slot for failure in streak}) > 1
         if not never_passed and not record.cannot_explain(streak, during):
             return None
@@ -201,7 +204,7 @@ def _without_usual_flakes(streak: list[Failure], record: _Record, during: Flags,
         return streak
     usual = {way for way in ways if len(record.noise(during, way)) >= 2}
     novel = [at for at, failure in enumerate(streak) if failure.cluster not in usual]
-    if len(novel) < 2 or max(novel[0], len(streak) - 1 - novel[-1]) > _COUNTED_OF_A_STREAK:
+    if len(novel) < 2 or max(novel[0], len(streak) - 1 - novel[-1]) > _MOST_TRIMMED:
         return streak
     return streak[novel[0] : novel[-1] + 1 if closed else None]
 

@@ -20,9 +20,7 @@ def blame_wording(cases: pl.DataFrame) -> pl.DataFrame:
     spells = cases.with_columns(spell=step - step.rank("dense").over("series"))
     persists = step.drop_nulls().n_unique().over("series", "spell") >= _OWN_FAULT_STEPS
     spells = spells.with_columns(alone=persists & (pl.len().over("job_id") < pl.col("job_size") / 2))
-    own_fault = spells.select(
-        pl.col("alone").any().over("series", "cluster") & pl.col("test_id").is_not_null()
-    ).to_series()
+    own_fault = spells.select(pl.col("alone").any().over("series", "cluster") & ~pl.col("of_jobs")).to_series()
     evidence = pl.format("Its message is a known sign of trouble with the machines: {}.", "infrastructure")
     return decide(cases, pl.col("infrastructure").is_not_null() & ~own_fault, "infrastructure", evidence)
 

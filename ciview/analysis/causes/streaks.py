@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from ciview.analysis.causes.episodes import Failure, Track, find_episodes
-from ciview.analysis.causes.evidence import counted, decide, short, when
+from ciview.analysis.causes.evidence import decide, short, when
 from ciview.analysis.outcomes import Outcomes
 
 _EPISODE = pl.Schema(
@@ -82,9 +82,11 @@ def _described(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         .then(pl.format("it has no pass on trunk before {}", short("bad_point")))
         .otherwise(pl.format("it passed at {} and first failed at {}", short("good_point"), short("bad_point")))
     )
+    extent = pl.when(pl.col("commits") > 1).then(pl.format("on {} commits in a row", "commits"))
+    extent = extent.otherwise(pl.lit("at one commit, in several jobs or many tests"))
     story = (
         pl.when(by_commit)
-        .then(pl.format("Trunk failed in this way on {} in a row: {}", counted("commits", "commit"), start))
+        .then(pl.format("Trunk failed in this way {}: {}", extent, start))
         .when("external")
         .then(pl.format("It began at {} on code that had passed, so no commit is to blame", when("started_at")))
         .otherwise(
@@ -94,7 +96,7 @@ def _described(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     end = (
         pl.when("open")
         .then(pl.lit("It has not passed since."))
-        .otherwise(pl.format("It passed again at {}.", short("fix_point")))
+        .otherwise(pl.format("It was over at {}.", short("fix_point")))
     )
     evidence = pl.concat_str(story, pl.format(" ({})", "url"), pl.lit(". "), end, ignore_nulls=True)
     return episodes.with_columns(evidence=evidence).drop("good_point", "bad_point", "fix_point")

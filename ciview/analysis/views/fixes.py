@@ -18,7 +18,8 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
     """`builds_won_back` is what each adds to the fixes above it, and to those already made."""
     every = _with_fixes(findings.builds.blockers, findings)
     in_window = Scope(scope.since, scope.branch, scope.workflow).narrow(every).filter("standing")
-    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list())
+    sizes = dict(in_window["key"].value_counts().iter_rows())
+    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes)
     firsts = every.group_by("key").agg(first_seen=pl.col("time").min())
     found = (
         scope.narrow(in_window)
@@ -28,6 +29,7 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
         .agg(
             *map(commonest, ("cause", "title", "cluster", "owner")),
             pl.col("evidence", "url").last(),
+            pl.col("bland").all(),
             builds_lost=pl.col("build").n_unique().cast(pl.Int64),
             prs_blocked=pl.col("pr").drop_nulls().n_unique().cast(pl.Int64),
             rerun_hours=(pl.col("rerun_s").sum() / 3600).round(6),
@@ -39,7 +41,10 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
         .join(firsts, "key")
     )
     machines = pl.col("cause") == "infrastructure"
-    what = pl.when(machines | (pl.col("tests") != 1)).then("title").otherwise("test")
+    more = pl.when(pl.col("tests") > 1).then(pl.format(" and {} more", pl.col("tests") - 1))
+    by_message = machines | ((pl.col("tests") != 1) & ~pl.col("bland") & (pl.col("cause") != "flake"))
+    named = pl.when(pl.col("tests") > 0).then(pl.concat_str("test", more, ignore_nulls=True))
+    what = pl.when(by_message).then("title").otherwise(pl.coalesce(named, "job " + pl.col("configs").list.first()))
     found = found.with_columns(
         fix=what,
         test=pl.when(pl.col("tests") == 1).then("test"),
@@ -56,10 +61,13 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
 
 
 def _with_fixes(blockers: pl.DataFrame, findings: Findings) -> pl.DataFrame:
-    """A flaky test is one fix in all its configs; otherwise a cluster is. What has been repaired needs none."""
+    """A flaky test is one fix in all its configs, with those that always flake with it; otherwise a cluster is one.
+
+    What has been repaired needs none.
+    """
     cause = pl.col("cause")
     blockers = blockers.join(findings.verdicts.select("series", "verdict"), "series")
-    blockers = blockers.join(findings.causes.episodes.select("episode", "open"), "episode", how="left")
+    blockers = blockers.join(findings.causes.episodes.select("episode", "open", "bad_position"), "episode", how="left")
     runs_on = pl.col("verdict") != "retired"
     standing = (
         pl.when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken") & runs_on)
@@ -67,12 +75,20 @@ def _with_fixes(blockers: pl.DataFrame, findings: Findings) -> pl.DataFrame:
         .when(cause == "unknown").then(runs_on)
         .otherwise(True)
     )  # fmt: skip
-    subject = pl.when(cause == "flake").then(pl.coalesce("test", "config")).otherwise("cluster")
+    blockers = blockers.with_columns(name=pl.coalesce("test", "config"))
+    flakes = findings.causes.failures.filter(cause="flake").group_by(name=pl.coalesce("test", "config"))
+    together = flakes.agg(pl.col("job_id").unique().sort().str.join(" ")).select(
+        "name", leader=pl.col("name").min().over("job_id")
+    )
+    blockers = blockers.join(together, "name", how="left")
+    # A bland message joins only the tests that broke at one commit.
+    onset = pl.when("bland").then(pl.col("bad_position").cast(pl.String))
+    subject = pl.when(cause == "flake").then("leader").otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
     key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, subject, separator=" "))
     return blockers.with_columns(standing=standing, key=key)
 
 
-def _greedy(builds: list[list[str]]) -> dict[str, int]:
+def _greedy(builds: list[list[str]], sizes: dict[str, int]) -> dict[str, int]:
     """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
     blocked = Counter(frozenset(keys) for keys in builds if _OWN_DOING not in keys)
     won: dict[str, int] = {}
@@ -81,7 +97,7 @@ def _greedy(builds: list[list[str]]) -> dict[str, int]:
         for keys, count in blocked.items():
             for key in keys:
                 credit[key] += count / len(keys)
-        best = min(credit, key=lambda key: (-round(credit[key], 9), key))
+        best = min(credit, key=lambda key: (-round(credit[key], 9), -sizes[key], key))
         left: Counter[frozenset[str]] = Counter()
         for keys, count in blocked.items():
             left[keys - {best}] += count

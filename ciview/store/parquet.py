@@ -1,0 +1,80 @@
+"""The store's own tables as Parquet: written out, read in place, and merged into a database."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ciview.store import loads, placing
+from ciview.store.database import Connection, attach_export, quoted, writing
+from ciview.store.facts import BY_FACT, TEXT_COLUMNS, texts_in_use
+
+_DERIVED = ("placements", "shadowed")
+
+
+def write_store(connection: Connection, projects: list[str], folder: Path) -> None:
+    """These projects' rows, a folder a table. Results are partitioned by month."""
+    connection.execute("create temp table chosen as select unnest(?) as project", [projects])
+    own = "where project in (from chosen)"
+    of_documents = f"where document_id in (select document_id from store.documents {own})"
+    of_facts = f"where fact_id in (select fact_id from store.facts {own})"
+    conditions = {"meta": "", **dict.fromkeys(("loads", "documents", "facts"), own), **dict.fromkeys(BY_FACT, of_facts)}
+    conditions |= dict.fromkeys(("load_documents", "document_facts"), of_documents)
+    conditions |= {name: f"where id in ({texts_in_use(name, of_facts)})" for name in ("names", "texts")}
+    for table, condition in conditions.items():
+        if table == "results":
+            months = "select fact_id, coalesce(strftime(time, '%Y-%m'), 'unknown') as month from store.jobs"
+            write_table(
+                connection, f"from store.results join ({months}) using (fact_id) {condition}", folder / table, "month"
+            )
+        else:
+            write_table(connection, f"from store.{table} {condition}", folder / table)
+
+
+def write_table(connection: Connection, query: str, folder: Path, *partitions: str) -> None:
+    """The partition columns are in the folders' names only. A table with no rows still gets a file."""
+    folder.mkdir(parents=True)
+    if partitions:
+        by = ", ".join(partitions)
+        connection.execute(
+            f"copy ({query}) to {quoted(folder)} (format parquet, compression zstd, partition_by ({by}))"
+        )
+        query = f"select * exclude ({by}) from ({query}) limit 0"
+    if not any(folder.iterdir()):
+        connection.execute(f"copy ({query}) to {quoted(folder / 'data_0.parquet')} (format parquet, compression zstd)")
+
+
+def merge(export: Path, database: Path, projects: dict[str, str], source: str) -> tuple[int | None, placing.Tally]:
+    """Add an export's facts, each of its projects under the name that `projects` gives it, as a load of its own."""
+    load_id, added = None, placing.Tally()
+    with writing(database) as connection, attach_export(connection, export, "export"):
+        for theirs, ours in projects.items():
+            load_id = loads.begin(connection, ours, source, datetime.now(UTC))
+            for name, value in (("theirs", theirs), ("ours", ours), ("load", load_id)):
+                connection.execute(f"set variable {name} = ?", [value])
+            connection.execute(Path(__file__).with_name("merging.sql").read_text(encoding="utf-8"))
+            _merge_rows(connection)
+            added += placing.place_stored(connection, ours)
+    return load_id, added
+
+
+def _merge_rows(connection: Connection) -> None:
+    for dictionary in ("names", "texts"):
+        connection.execute(
+            f"""insert into store.{dictionary}
+                select (select coalesce(max(id), 0) from store.{dictionary}) + row_number() over (order by id), digest, text
+                from export.{dictionary} anti join store.{dictionary} using (digest) order by id;
+                create or replace temp table {dictionary}_ids as
+                select theirs.id as theirs, ours.id as ours
+                from export.{dictionary} theirs join store.{dictionary} ours using (digest)"""
+        )
+    for table in (table for table in BY_FACT if table not in _DERIVED):
+        texts = TEXT_COLUMNS.get(table, {})
+        ids = ["fact_ids.ours as fact_id", *(f'"{column}".ours as {column}_id' for column in texts)]
+        joins = (
+            f'left join {home}_ids "{column}" on "{column}".theirs = {column}_id' for column, home in texts.items()
+        )
+        connection.execute(
+            f"""insert into store.{table} by name select incoming.* replace ({", ".join(ids)})
+                from export.{table} incoming join fact_ids on fact_ids.theirs = fact_id and is_new {" ".join(joins)}"""
+        )

@@ -1,0 +1,267 @@
+"""Each rule, on a history small enough to check by eye."""
+
+import polars as pl
+import pytest
+
+from ciview.history import History
+from tests.histories import junit, load, pull_request, result, sha, trunk
+
+CALM = "." * 40
+FLAKY = "..F....F......F...F.....F....F.....F...."
+
+
+def causes(ci, **wanted):
+    """Of the failed attempts of tests, the oldest first."""
+    return ci.failures().filter(level="test", **wanted)["cause"].reverse().to_list()
+
+
+def verdict(ci, test, config="linux"):
+    return ci.flakiness(test=test, config=config)["verdict"].item()
+
+
+def episodes(ci, test):
+    return ci.breakages(test=test).reverse().select("last_good", "first_bad", "fixed_by").rows()
+
+
+@pytest.fixture(scope="module")
+def singles(tmp_path_factory):
+    """Series that say nothing of each other."""
+    ci = History(tmp_path_factory.mktemp("singles") / "ci.duckdb")
+    load(
+        ci,
+        trunk("healthy", CALM * 3),
+        trunk("flaky", FLAKY * 3),
+        trunk("cured", "F.FF..F.F..F..FF.F..F.F..F.F.." + "." * 90),
+        trunk("repaired", CALM + "KKKKK" + "." * 75),
+        trunk("broken", "." * 115 + "KKKKK"),
+        trunk("never", "K" * 120),
+        trunk("once", CALM + "K" + "." * 79),
+        trunk("just now", "." * 119 + "K"),
+        trunk("flaky and broken", FLAKY + ".FKKKF.." + FLAKY + FLAKY[:32]),
+        trunk("gaps", CALM + "   KKKK" + "." * 73),
+        trunk("gone", CALM),
+        trunk("skipped", CALM + "s" * 80),
+        trunk("selected", ".         " * 12),
+        trunk("disk", CALM + "D...D..D" + "." * 72),
+        trunk("fills the disk", "." * 110 + "D" * 10),
+    )
+    return ci
+
+
+@pytest.mark.parametrize(
+    ("test", "expected", "its_causes"),
+    [
+        ("healthy", "healthy", set()),
+        ("flaky", "flaky", {"flake"}),
+        ("cured", "fixed", {"flake"}),
+        ("repaired", "healthy", {"breakage"}),
+        ("broken", "broken", {"breakage"}),
+        ("never", "broken", {"breakage"}),
+        ("once", "healthy", {"unknown"}),
+        ("just now", "unknown", {"unknown"}),
+        ("flaky and broken", "flaky", {"flake", "breakage"}),
+        ("gone", "retired", set()),
+        ("skipped", "retired", set()),
+        ("selected", "healthy", set()),
+        ("disk", "healthy", {"infrastructure"}),
+        ("fills the disk", "broken", {"breakage"}),
+    ],
+)
+def test_verdicts(singles, test, expected, its_causes):
+    assert (verdict(singles, test), set(causes(singles, test=test))) == (expected, its_causes)
+
+
+def test_breakages_have_their_commits(singles):
+    assert episodes(singles, "repaired") == [(sha(39), sha(40), sha(45))]
+    assert episodes(singles, "broken") == [(sha(114), sha(115), None)]
+    assert episodes(singles, "never") == [(None, sha(0), None)]
+    assert episodes(singles, "flaky and broken") == [(sha(40), sha(42), sha(45))]
+    assert singles.breakages(test="gaps")["suspects"].item().to_list() == [sha(n) for n in range(40, 44)]
+
+
+def test_a_rate_leaves_out_breakages_and_a_cured_past(singles):
+    rates = {row["test"]: row for row in singles.flakiness().iter_rows(named=True)}
+    assert rates["flaky"]["flake_rate"] == pytest.approx(21 / 120)
+    assert rates["flaky"]["flip_rate"] == pytest.approx(42 / 119)
+    assert rates["flaky and broken"]["regime_runs"] == 117
+    assert (rates["cured"]["flake_rate"], rates["broken"]["flake_rate"], rates["never"]["flake_rate"]) == (0, 0, None)
+
+
+def test_until_uses_nothing_later_and_since_still_learns_from_earlier(singles):
+    during = singles.flakiness(until=result("", ".", 43)["time"], test="repaired")
+    assert during["verdict"].item() == "broken"
+    lately = singles.flakiness(since="12h", test="flaky").row(0, named=True)
+    assert (lately["runs"], lately["flakes"], lately["verdict"], lately["regime_runs"]) == (3, 0, "flaky", 120)
+
+
+def test_what_is_no_longer_tested(singles):
+    assert dict(singles.untested().select("test", "reason").rows()) == {"gone": "vanished", "skipped": "skipped"}
+
+
+def test_a_pass_on_the_same_code_proves_a_flake_but_not_one_on_another_platform(ci):
+    load(
+        ci,
+        trunk("retried", "..F"), result("retried", ".", 2, attempt=2),
+        trunk("rerun", "..F"), result("rerun", ".", 2, hour=11, run_attempt=2),
+        trunk("nightly", "..F"), result("nightly", ".", 2, hour=20, run="nightly"),
+        trunk("platform", "..F"), trunk("platform", "...", job="windows"),
+    )  # fmt: skip
+    found = ci.failures().filter(level="test")
+    assert dict(found.select("test", "proven").rows()) == {
+        "retried": True,
+        "rerun": True,
+        "nightly": True,
+        "platform": False,
+    }
+    assert "run r2, attempt 2" in found.filter(test="rerun")["evidence"].item()
+
+
+def test_files_that_repeat_each_other_prove_nothing(ci, tmp_path):
+    for commit in range(4):
+        for platform, mark in (("a", "K"), ("b", ".")):
+            junit(tmp_path / "in" / str(commit) / f"{platform}.xml", {"t": mark}, f"2026-03-0{commit + 1}T00:00:00")
+    ci.load(tmp_path / "in", pattern="{commit}/*.xml")
+    assert set(causes(ci)) == {"unknown"}
+
+
+def test_a_pull_request_is_judged_against_its_base(ci):
+    load(
+        ci,
+        trunk("flaky", FLAKY), trunk("broken", "." * 30 + "KKKKK....."), trunk("calm", CALM),
+        pull_request("flaky", "F", 1, 10), pull_request("flaky", "T", 2, 10), pull_request("calm", "T", 3, 10),
+        pull_request("broken", "K", 4, 32, hour=300), pull_request("broken", "K", 5, 38), pull_request("broken", "T", 6, 32),
+    )  # fmt: skip
+    by_number = dict(ci.failures().filter(level="test").drop_nulls("pr").select("pr", "cause").rows())
+    assert by_number == {1: "flake", 2: "change", 3: "change", 4: "breakage", 5: "change", 6: "unknown"}
+
+
+def suite(marks, tests=range(60), **fields):
+    return [row for n in tests for row in trunk(f"tests/test_{n // 5}.py::test_{n}", marks, **fields)]
+
+
+def test_an_outage_is_told_by_its_shape_and_blames_no_test(ci):
+    load(ci, suite("....X....."), suite("........X.", range(45, 60), job="gpu"), suite("." * 10, range(45), job="gpu"))
+    assert set(causes(ci)) == {"infrastructure"}
+    assert set(ci.flakiness()["verdict"]) == {"healthy"}
+    assert ci.clusters().select("failures", "builds_lost").rows() == [(75, 2)]
+
+
+def test_many_failures_that_follow_the_commit_are_a_breakage_or_a_change(ci):
+    own = [pull_request(row["test"], "T", 1, 1, job=job) for row in suite(".") for job in ("linux", "gpu")]
+    load(ci, suite("....X....."), suite("....X.....", job="gpu"), own)
+    assert (set(causes(ci, trunk=True)), set(causes(ci, trunk=False))) == ({"breakage"}, {"change"})
+
+
+def test_failures_that_follow_one_runner_name_it(ci):
+    load(ci, [result("a", "X" if n % 4 == 1 else ".", n, runner=f"gpu-{n % 4}") for n in range(40)])
+    assert set(causes(ci)) == {"infrastructure"}
+    assert "runner gpu-1: 10 of its 10" in ci.failures()["evidence"][0]
+    assert ci.runners().filter("suspect")["runner"].to_list() == ["gpu-1"]
+
+
+def test_a_breakage_on_unchanged_code_is_external(ci):
+    evening = [result("a", "K", 29, hour=147, run="nightly"), pull_request("a", "K", 1, 20, hour=148)]
+    load(ci, trunk("a", "." * 30 + "KKK......"), evening)
+    assert set(causes(ci)) == {"breakage"}
+    assert ci.breakages(test="a").select("external", "first_bad", "fixed_by").rows() == [(True, None, sha(33))]
+
+
+def test_without_trunk_continuous_is_a_breakage_and_scattered_a_flake(ci):
+    marks = {"continuous": "." * 25 + "KKKK.KK" + "." * 8, "scattered": FLAKY, "own": "." * 20 + "T" + "." * 19}
+    load(ci, [pull_request(t, mark, n + 1, None, hour=n) for t, own in marks.items() for n, mark in enumerate(own)])
+    assert [set(causes(ci, test=test)) for test in marks] == [{"breakage"}, {"flake"}, {"change"}]
+
+
+def test_a_merge_queues_landed_run_is_trunk_and_an_ejection_is_harm(ci):
+    queue = {"branch": "gh-readonly-queue/main/pr-7"}
+    load(
+        ci, trunk("a", FLAKY), result("a", ".", 39, run="landed", **queue), result("a", "F", 77, run="ejected", **queue)
+    )
+    assert dict(ci.sql("select run, trunk from runs where branch <> 'main'").rows()) == {
+        "landed": True,
+        "ejected": False,
+    }
+    assert ci.flakiness(test="a")["ejections"].item() == 1
+
+
+def test_jobs_are_series_too_and_lend_their_runs_to_tests_known_only_by_failures(ci):
+    failures = [row for row in trunk("a", FLAKY) if row["status"] == "failed"]
+    load(ci, trunk(None, FLAKY), trunk(None, "." * 35 + "?????", job="docs"), failures)
+    found = ci.flakiness().select("test", "config", "verdict", "flake_rate").rows()
+    assert set(found) == {
+        ("a", "linux", "flaky", 7 / 40),
+        (None, "linux", "flaky", 7 / 40),
+        (None, "docs", "broken", 0),
+    }
+
+
+def test_a_fix_wins_back_only_the_builds_that_nothing_else_loses(ci):
+    load(
+        ci,
+        trunk("often", "F.F.F.F.F.F." + "..F."),
+        trunk("with it", "X.X.X.X.X..." + "...."),
+        trunk("alone", ".T.T.T......" + "...."),
+    )
+    assert ci.fixes().select("fix", "builds_won_back", "builds_lost").rows() == [
+        ("often", 2, 7),
+        ("with it", 5, 5),
+        ("alone", 3, 3),
+    ]
+    figures = dict(ci.summary(since="2026-01-01").select("figure", "value").rows())
+    assert (
+        figures["builds lost"]
+        == sum(value for name, value in figures.items() if name.startswith("builds lost: "))
+        == 10
+    )
+    assert figures["machine time on re-runs"] is None
+
+
+def test_reruns_are_priced_and_charged_to_what_caused_them(ci):
+    ci.path.with_name("ciview.toml").write_text('[prices]\n"gpu-*" = 3.0\n')
+    jobs = [
+        result(None, "F", 1, duration_s=600),
+        result(None, ".", 1, hour=6, run_attempt=2, duration_s=1800, runner="gpu-1"),
+    ]
+    load(ci, trunk("a", ".F"), result("a", ".", 1, hour=6, run_attempt=2), jobs)
+    assert ci.flakiness(test="a").select("builds_lost", "rerun_hours", "rerun_cost", "retry_pass_rate").row(0) == (
+        1,
+        0.5,
+        1.5,
+        1,
+    )
+    assert ci.commits().select("status", "first_try_green").row(0) == ("passed", False)
+
+
+def test_users_name_merge_and_judge_clusters(ci):
+    load(ci, trunk("a", "..K...."), trunk("b", "....X.."), trunk("c", ".....T."))
+    keyed = ci.failures(test="a")["cluster"].item()
+    rules = f'infrastructure = ["scale"]\n[[clusters]]\nids = ["{keyed}"]\nmatch = "no lease"\nname = "Pool"\ncause = "flake"\nticket = "CI-7"'
+    ci.path.with_name("ciview.toml").write_text(rules)
+    assert ci.clusters().select("tests", "cause", "ticket").rows() == [
+        (2, "flake", "CI-7"),
+        (1, "infrastructure", None),
+    ]
+    assert ci.clusters()["title"][0] == "Pool"
+
+
+def test_owners_come_from_settings_then_codeowners(ci, tmp_path):
+    (tmp_path / "ciview.toml").write_text('[owners]\n"*::test_special" = "@special"\n')
+    (tmp_path / "CODEOWNERS").write_text("* @all\n/tests/io/ @io  # Readers.\n/core/src/test/ @jvm @core\n")
+    (tmp_path / "core/src/test/java/com/shop").mkdir(parents=True)
+    (tmp_path / "core/src/test/java/com/shop/CartTest.java").touch()
+    owners = {
+        "tests/io/test_csv.py::test_read[a/b]": "@io",
+        "tests.io.test_csv.TestRead::test_empty": "@io",
+        "tests.io.test_csv::test_special": "@special",
+        "com.shop.CartTest::adds": "@jvm @core",
+        "tests/test_other.py::test_it": "@all",
+    }
+    load(ci, [result(test, ".", 0) for test in owners])
+    assert dict(ci.flakiness().drop_nulls("test").select("test", "owner").rows()) == owners
+    assert ci.flakiness(owner="core")["test"].to_list() == ["com.shop.CartTest::adds"]
+
+
+def test_a_slower_test_is_a_change(ci):
+    load(ci, [result("a", ".", n, duration_s=(2 if n < 30 else 3) + n % 3 / 100) for n in range(60)])
+    found = ci.changes().select("kind", "test", "config", "commit", "direction", pl.col("change_pct").round())
+    assert found.rows() == [("duration", "a", "linux", sha(30), "regression", 50)]

@@ -1,0 +1,171 @@
+"""Versions, locks and faults: nothing is lost, and every refusal says why."""
+
+import os
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from ciview import CiviewError
+from ciview.history import History
+from ciview.store import database, writer
+from tests.histories import junit, load, trunk, write_table
+from tests.store.test_loading import assert_same, results, tables
+
+
+def command(ci, *arguments):
+    return [sys.executable, "-m", "ciview", *map(str, arguments), "--db", str(ci.path)]
+
+
+def test_a_newer_file_is_refused_untouched(ci):
+    load(ci, trunk("a", "."))
+    with duckdb.connect(ci.path) as connection:
+        connection.execute("update store.meta set format_version = 99")
+    before = ci.path.read_bytes()
+    for attempt in (ci.flakiness, lambda: load(ci, trunk("b", "."))):
+        with pytest.raises(CiviewError, match="newer ciview"):
+            attempt()
+    assert ci.path.read_bytes() == before
+
+
+def test_an_older_file_is_read_as_it_is_and_upgraded_by_a_load(ci, tmp_path, monkeypatch):
+    load(ci, trunk("a", ".F"))
+    (tmp_path / "next.sql").write_text("create table store.novelty as select count(*) as n from store.results")
+    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, tmp_path / "next.sql"))
+    before = ci.path.read_bytes()
+    assert ci.sql("from store.novelty").item() == 2
+    assert ci.path.read_bytes() == before
+    load(ci, trunk("b", "."))
+    assert ci.sql("select format_version from store.meta").item() == len(database.MIGRATIONS)
+    assert (ci.sql("from store.novelty").item(), results(ci)) == (2, 3)
+
+
+def another_programs(path):
+    with duckdb.connect(path) as connection:
+        connection.execute("create table orders as select 1 as id")
+
+
+def sqlite(path):
+    connection = sqlite3.connect(path)
+    connection.execute("create table orders (id)")
+    connection.close()
+
+
+def corrupt(path):
+    load(History(path), trunk("a", "."))
+    data = path.read_bytes()
+    path.write_bytes(data[:12_288] + bytes(byte ^ 0x55 for byte in data[12_288:]))
+
+
+@pytest.mark.parametrize("make", [another_programs, sqlite, corrupt, lambda path: path.write_text("")])
+def test_a_foreign_or_corrupt_file_is_named_and_left_alone(ci, make):
+    make(ci.path)
+    before = ci.path.read_bytes()
+    for attempt in (ci.flakiness, lambda: load(ci, trunk("b", "."))):
+        with pytest.raises(CiviewError, match=r"ci\.duckdb"):
+            attempt()
+    assert ci.path.read_bytes() == before
+
+
+def test_reading_a_missing_file_does_not_make_one(ci):
+    with pytest.raises(CiviewError, match="no database"):
+        ci.flakiness()
+    assert not ci.path.exists()
+
+
+def without_root():
+    """Root may write to a read-only file, unless it gives up that capability."""
+    return ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+
+
+def test_a_read_only_file_can_be_read_and_says_why_it_cannot_be_loaded(ci, tmp_path):
+    load(ci, trunk("a", "."))
+    ci.path.chmod(0o444)
+    before, table = ci.path.read_bytes(), write_table(tmp_path / "more.csv", trunk("b", "."))
+    read, write = (
+        subprocess.run([*without_root(), *command(ci, *arguments)], capture_output=True, text=True)
+        for arguments in (("sql", "select test from results", "--format", "csv"), ("load", table))
+    )
+    assert read.stdout.split() == ["test", "a"]
+    assert (write.returncode, "Permission denied" in write.stderr, "Traceback" in write.stderr) == (1, True, False)
+    assert ci.path.read_bytes() == before
+
+
+def test_a_full_disk_loses_nothing(ci, tmp_path):
+    load(ci, trunk("a", ".F"))
+    rows = [row for n in range(300) for row in trunk(f"t{n}", "F" * 20, message=os.urandom(1500).hex())]
+    table, room = write_table(tmp_path / "large.csv", rows), ci.path.stat().st_size
+
+    def no_more_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (min(room, 200_000),) * 2)
+
+    done = subprocess.run(command(ci, "load", table), preexec_fn=no_more_room, capture_output=True, text=True)
+    assert (done.returncode, "cannot use the database" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert results(ci) == 2
+    assert ci.load(table).results == len(rows)
+
+
+def reports(folder, runs):
+    for run in runs:
+        junit(folder / f"{run}.xml", {"a": ".", "b": ".F"[run % 2]}, f"2026-03-02T{run:02}:00:00")
+    return folder
+
+
+STOPPED_AT_THE_THIRD_BATCH = """
+import os, signal, sys
+from ciview.cli import main
+from ciview.store import writer
+
+write, batches, stop = writer._write_facts, [], getattr(signal, sys.argv.pop(1))
+def write_then_stop(*arguments):
+    write(*arguments)
+    batches.append(1)
+    if len(batches) == 3:
+        os.kill(os.getpid(), stop)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+writer._BATCH_ROWS, writer._write_facts = 1, write_then_stop
+main()
+"""
+
+
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_a_load_that_is_stopped_and_repeated_ends_as_an_undisturbed_one(ci, tmp_path, stop):
+    folder, undisturbed = reports(tmp_path / "in", range(6)), History(tmp_path / "undisturbed.duckdb")
+    undisturbed.load(folder, pattern="{commit}.xml")
+    arguments = command(ci, "load", folder, "--pattern", "{commit}.xml")[3:]
+    done = subprocess.run(
+        [sys.executable, "-c", STOPPED_AT_THE_THIRD_BATCH, stop, *arguments], capture_output=True, text=True
+    )
+    assert done.returncode in (-signal.SIGKILL, 130)
+    assert "Traceback" not in done.stderr
+    assert ci.loads()["finished"].to_list() == [False]
+    assert 2 <= ci.load(folder, pattern="{commit}.xml").files_known < 6
+    assert_same(tables(undisturbed), tables(ci))
+
+
+def test_loads_at_once_while_a_notebook_queries(ci, tmp_path):
+    load(ci, trunk("z", "."))
+    folders = [reports(tmp_path / name, runs) for name, runs in (("a", range(8)), ("b", range(4, 12)))]
+    loads = [subprocess.Popen(command(ci, "load", folder, "--pattern", "{run}.xml")) for folder in folders]
+    seen = []
+    while any(process.poll() is None for process in loads):
+        seen.append(results(ci))
+    assert [process.returncode for process in loads] == [0, 0]
+    assert set(seen) <= {1, 17, 25}  # Never half a load.
+    assert results(ci) == 25
+
+
+def test_a_document_is_hidden_until_it_is_whole(ci, tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "_BATCH_ROWS", 1)
+    seen = []
+    ci.load(
+        reports(tmp_path / "in", range(4)),
+        pattern="{run}.xml",
+        progress=lambda *_: seen.append(ci.path.exists() and results(ci)),
+    )
+    assert (set(seen), results(ci)) == ({0}, 8)
