@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo lab test test-spark lint bench
+
+demo: .venv/installed
+	$(BIN)/ciview demo
+
+lab: .venv/installed
+	$(BIN)/ciview lab
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --dist loadfile
+
+test-spark: .venv/installed-spark
+	$(BIN)/pytest -m spark
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench
+	for script in tests/benchmarks/*.py; do echo "## $$script"; $(BIN)/python $$script || exit; done
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ciview needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,$*]'
+	touch $@ .venv/installed
