@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import polars as pl
 
 from ciview import ingest
-from ciview.errors import UsageError
 from ciview.settings import Settings, default_database, settings_for
 from ciview.store import database, loads
 

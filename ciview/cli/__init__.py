@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from ciview.cli import load, notebooks, pull, show
+from ciview.cli import load, notebooks, publish, pull, show
 from ciview.cli.terminal import warn
 from ciview.errors import CiviewError, UsageError
 
@@ -28,6 +28,7 @@ for _command in (
     show.sql,
     notebooks.lab,
     notebooks.report,
+    publish.publish,
 ):
     app.command()(_command)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import short_commit
 from ciview.analysis.views.revision import Revision
 from ciview.cli.output import print_frame
 from ciview.cli.terminal import say, warn
+from ciview.figures import short_commit
 from ciview.history import History
 from ciview.report.comparison_comment import comparison_comment
 from ciview.report.digest import digest

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ciview.errors import FormatError, UsageError
-from ciview.formats import benchmarks, logs, reports, services, tables
+from ciview.formats import benchmarks, logs, pages, reports, services, tables
 from ciview.records import Batch, Format
 from ciview.text import decode
 
 # The first that matches reads the file, so the least particular come last.
-FORMATS = (*reports.FORMATS, *services.FORMATS, *logs.FORMATS, *benchmarks.FORMATS, tables.FORMAT)
+FORMATS = (*reports.FORMATS, *services.FORMATS, *pages.FORMATS, *logs.FORMATS, *benchmarks.FORMATS, tables.FORMAT)
 
 _HEAD_BYTES = 65_536
 

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from ciview.analysis.views.markup import markdown_name, markdown_text
+from ciview.figures import number
 from ciview.report.layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs, table
-from ciview.report.readable import number
 from ciview.text import count, shorten
 
 _HEADER = ("benchmark", "base>", "head>", "change>", "verdict", "why")

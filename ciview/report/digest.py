@@ -8,8 +8,8 @@ import polars as pl
 
 from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text
 from ciview.analysis.window import Window
+from ciview.figures import figure
 from ciview.report.layout import paragraphs
-from ciview.report.readable import figure
 from ciview.text import count
 
 _FIXES = 5

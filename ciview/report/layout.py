@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from ciview.analysis.views.markup import markdown_name, short_commit
+from ciview.analysis.views.markup import markdown_name
+from ciview.figures import short_commit
 
 # GitHub takes 65,536 characters in a comment or an issue. Counting bytes is safe whatever it calls a character.
 LIMIT_BYTES = 65_000

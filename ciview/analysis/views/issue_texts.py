@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from ciview.analysis.findings import Findings
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text, short_commit, unlinked
+from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text, unlinked
+from ciview.figures import share_with_interval, short_commit
 from ciview.text import count, plain, shorten
 
 TEST_KEY = pl.coalesce("test " + pl.col("test"), "job " + pl.col("config"))
@@ -86,7 +87,7 @@ def _table(series: list[_Row], *, with_tests: bool) -> Iterator[str]:
     yield "|---" * (5 + with_tests) + "|"
     for row in series[:_LISTED]:
         since = f"{row['since']:%Y-%m-%d}" if row["since"] else "not known"
-        cells = [markdown_name(row["config"]), row["state"], since, _rate(row), row["reason"]]
+        cells = [markdown_name(row["config"]), row["state"].replace("_", " "), since, _rate(row), row["reason"]]
         yield f"| {' | '.join([markdown_name(row['test'])] * with_tests + cells)} |"
     if len(series) > _LISTED:
         yield f"\nAnd {len(series) - _LISTED:,} more."
@@ -95,8 +96,8 @@ def _table(series: list[_Row], *, with_tests: bool) -> Iterator[str]:
 def _rate(row: _Row) -> str:
     if row["flake_rate"] is None:
         return "not known: no pass is recorded"
-    interval = f"{row['flake_low']:.1%} to {row['flake_high']:.1%}"
-    return f"{row['flake_rate']:.1%} ({interval}), {row['regime_flakes']:,} of {count(row['regime_runs'], 'run')}"
+    rate, interval = share_with_interval("flake_rate", row)
+    return f"{rate} ({interval}), {row['regime_flakes']:,} of {count(row['regime_runs'], 'run')}"
 
 
 def _failure(failure: _Row) -> str:

@@ -11,7 +11,6 @@ _WIDTH = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 _MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[\w .:/\[\]()=,+'\"…-]+")
-_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def markdown_text(text: str | None) -> str:
@@ -35,7 +34,3 @@ def markdown_link(label: str, url: str | None) -> str:
     if not url or len(url) > 2 * _WIDTH or not re.match(r"https?://", url):
         return label
     return f"[{label}]({quote(url, safe=':/?#=&%+,;')})"
-
-
-def short_commit(commit: str) -> str:
-    return commit[:8] if _HASH.fullmatch(commit) else commit

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from ciview.analysis.snapshot import Snapshot
-from ciview.analysis.views.markup import short_commit
 from ciview.errors import UsageError
+from ciview.figures import short_commit
 
 
 @dataclass(frozen=True)
 class Revision:
+    project: str
     commit: str
     pr: int | None
     branch: str | None
@@ -22,6 +23,7 @@ class Revision:
     url: str | None
     runs: tuple[str, ...]
     jobs: int
+    measured: bool  # It has benchmark values.
     caveat: str | None  # What stands in for a missing base.
 
 
@@ -52,7 +54,10 @@ def revision_of(snapshot: Snapshot, commit: str | None, pr: int | None) -> Revis
     names = tuple(own["run"].unique(maintain_order=True))
     jobs = snapshot.jobs.filter(pl.col("run").is_in(names)).height
     caveat = None if trunk or not jobs else _caveat(snapshot, base)
-    return Revision(commit, pr, branch, base, trunk, subject, url, names, jobs, caveat)
+    measured = commit in snapshot.measurements["commit"]
+    return Revision(
+        snapshot.store.project, commit, pr, branch, base, trunk, subject, url, names, jobs, measured, caveat
+    )
 
 
 def _in_full(name: str, known: set[str]) -> str:

@@ -1,0 +1,91 @@
+"""The steps from what is published to what should be. No network, so a plan is the same with or without --apply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ciview.publish.github import LABEL, Published, Request
+from ciview.report.layout import cut
+from ciview.text import count, shorten
+
+
+class Step(NamedTuple):
+    verb: str
+    subject: str
+    request: Request | None = None
+
+
+def plan_comment(pr: int, body: str, comments: Iterable[Published]) -> list[Step]:
+    marker, subject = body.partition("\n")[0], f"the comment on pull request #{pr}"
+    held = _by_marker(comments).get(marker)
+    if held is None:
+        return [Step("create", subject, Request("POST", f"/issues/{pr}/comments", {"body": body}))]
+    if held.body == body:
+        return [Step("keep", subject)]
+    return [Step("update", subject, Request("PATCH", f"/issues/comments/{held.number}", {"body": body}))]
+
+
+def plan_issues(wanted: pl.DataFrame, issues: Iterable[Published], most_new: int) -> list[Step]:
+    """`wanted` is the view `issues`. One that it does not mention is left as it is."""
+    held, steps, kept = _by_marker(issues), [], 0
+    fresh: list[dict[str, Any]] = []
+    for row in wanted.iter_rows(named=True):
+        if (issue := held.get(row["marker"])) is None:
+            fresh += [row] * row["open"]
+        elif step := _refresh(issue, row) if row["open"] else _close(issue, row):
+            steps.append(step)
+        else:
+            kept += issue.is_open
+    steps += (_create(row) for row in fresh[:most_new])
+    return [*steps, *_remarks(kept, fresh[most_new:])]
+
+
+def _by_marker(published: Iterable[Published]) -> dict[str, Published]:
+    """Where two carry one marker, an open one wins, and then the older."""
+    return {item.marker: item for item in sorted(published, key=lambda item: (item.is_open, -item.number))}
+
+
+def _texts(row: dict[str, Any]) -> dict[str, Any]:
+    return {"title": row["issue_title"], "body": cut(row["issue_body"])}
+
+
+def _create(row: dict[str, Any]) -> Step:
+    return Step("open", row["issue_title"], Request("POST", "/issues", _texts(row) | {"labels": [LABEL]}))
+
+
+def _refresh(issue: Published, row: dict[str, Any]) -> Step | None:
+    texts, path, subject = _texts(row), f"/issues/{issue.number}", f"#{issue.number} {row['issue_title']}"
+    if issue.dismissed:
+        return Step("leave", f"{subject} (someone closed it as not planned, or as a duplicate)")
+    if not issue.is_open:
+        note = f"Reopened: it is {row['state'].replace('_', ' ')}. The description has the recent failures."
+        return Step("reopen", subject, Request("PATCH", path, texts | {"state": "open"}, note))
+    if (issue.title, issue.body) != (texts["title"], texts["body"]):
+        return Step("update", subject, Request("PATCH", path, texts))
+    return None
+
+
+def _close(issue: Published, row: dict[str, Any]) -> Step | None:
+    if not issue.is_open:
+        return None
+    why = (
+        "it no longer runs"
+        if row["state"] is None
+        else "it passes again"
+        if row["state"] == "passing"
+        else "it is over"
+    )
+    fields = {"state": "closed", "state_reason": "completed"}
+    note = f"Closed: {why}. This issue will be reopened if the trouble comes back."
+    subject = f"#{issue.number} {shorten(issue.title or '', 256)} ({why})"
+    return Step("close", subject, Request("PATCH", f"/issues/{issue.number}", fields, note))
+
+
+def _remarks(kept: int, waiting: Sequence[object]) -> Iterable[Step]:
+    if kept:
+        yield Step("keep", f"{count(kept, 'open issue')}, unchanged")
+    if waiting:
+        yield Step("defer", f"{count(len(waiting), 'more issue')}, over the cap of --max-new-issues")
