@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ciview.demo.benchmarks import true_rate
 from ciview.demo.scenario import Breakage
-from ciview.demo.world import Attempt, Commit, Run, World
+from ciview.demo.world import Run, World
 
 Verdict = Literal["broken", "flaky", "fixed", "healthy", "retired"]
 
@@ -21,7 +22,7 @@ class Standing:
 
     job: str
     test: str
-    verdict: Verdict
+    verdict: Verdict  # `fixed` at once, though an analysis has to wait for enough clean runs.
     flake_rate: float
 
 
@@ -37,6 +38,8 @@ class Episode:
     first_bad: str | None
     fixed_by: str | None
     open: bool
+    first_failed_at: datetime
+    last_failed_at: datetime
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,12 @@ class Step:
     change_pct: float
 
 
+class _Execution(NamedTuple):
+    commit: str
+    time: datetime
+    error: str | None
+
+
 def standings(world: World) -> list[Standing]:
     scenario, final = world.scenario, world.trunk[-1].landed
     silent = {job.name for run in world.runs for job in run.jobs if job.kind.silent_since in final}
@@ -54,7 +63,8 @@ def standings(world: World) -> list[Standing]:
     for job, test in _executions(world.runs):
         flakes = [flake for flake in scenario.flakes if flake.reaches(job, test)]
         rate = next((flake.rate for flake in flakes if flake.holds(final)), 0.0)
-        verdict: Verdict = "flaky" if rate else "fixed" if any(f.until in final for f in flakes) else "healthy"
+        ever = any(flake.holds(commit.landed) for flake in flakes for commit in world.trunk)
+        verdict: Verdict = "flaky" if rate else "fixed" if ever else "healthy"
         if job in silent or any(each.holds(final) and each.reaches(job, test) for each in scenario.absences):
             verdict = "retired"
         elif any(_is_open(world, each) and each.reaches(job, test) for each in scenario.breakages):
@@ -67,13 +77,13 @@ def episodes(world: World) -> list[Episode]:
     """Those that failed anywhere, if only in pull requests."""
     on_trunk, found = _executions(world.trunk_runs), []
     for (job, test), executions in _executions(world.runs).items():
-        errors = {attempt.failure.error for _, attempt in executions if attempt.failure}
         for breakage in world.scenario.breakages:
-            if breakage.error in errors and breakage.reaches(job, test):
+            times = [each.time for each in executions if each.error == breakage.error]
+            if times and breakage.reaches(job, test):
                 culprit = next((commit.sha for commit in world.trunk if breakage.since in commit.landed), None)
                 bounds = _bounds(breakage, on_trunk.get((job, test), []))
                 external, still_open = breakage.release is not None, _is_open(world, breakage)
-                found.append(Episode(job, test, external, culprit, *bounds, still_open))
+                found.append(Episode(job, test, external, culprit, *bounds, still_open, min(times), max(times)))
     return found
 
 
@@ -90,24 +100,25 @@ def steps(world: World) -> list[Step]:
     return found
 
 
-def _executions(runs: Iterable[Run]) -> dict[tuple[str, str], list[tuple[Commit, Attempt]]]:
+def _executions(runs: Iterable[Run]) -> dict[tuple[str, str], list[_Execution]]:
     found = defaultdict(list)
     for run in runs:
         for job in run.jobs:
-            for attempt in job.attempts:
-                if not attempt.skipped:
-                    found[job.name, attempt.test].append((run.commit, attempt))
+            for test, _, failure, skipped in job.attempts:
+                if not skipped:
+                    error = failure.error if failure else None
+                    found[job.name, test].append(_Execution(run.commit.sha, job.started_at, error))
     return found
 
 
-def _bounds(breakage: Breakage, executions: list[tuple[Commit, Attempt]]) -> tuple[str | None, str | None, str | None]:
+def _bounds(breakage: Breakage, executions: list[_Execution]) -> tuple[str | None, str | None, str | None]:
     """The last good, first bad and fixing commit."""
-    bad = [index for index, (_, each) in enumerate(executions) if each.failure and each.failure.error == breakage.error]
+    bad = [index for index, each in enumerate(executions) if each.error == breakage.error]
     if not bad:
         return None, None, None
-    before = (commit.sha for commit, attempt in reversed(executions[: bad[0]]) if not attempt.failure)
-    after = (commit.sha for commit, attempt in executions[bad[-1] :] if not attempt.failure)
-    return next(before, None), executions[bad[0]][0].sha, next(after, None)
+    before = (each.commit for each in reversed(executions[: bad[0]]) if not each.error)
+    after = (each.commit for each in executions[bad[-1] :] if not each.error)
+    return next(before, None), executions[bad[0]].commit, next(after, None)
 
 
 def _is_open(world: World, breakage: Breakage) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from ciview.history import History
 _JOB = ["run", "run_attempt", "job"]
 _BOUNDS = ("last_good", "first_bad", "fixed_by")
 _NEAR_COMMITS = 2
+_NEAR_TIME = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -72,29 +74,25 @@ def _series(world: World, history: History, configs: pl.DataFrame) -> pl.DataFra
 
 
 def _episodes(world: World, history: History, configs: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """No series of the scenario breaks twice, so a second episode of one is a false one."""
+    """A reported episode answers to a true one if it begins while that one was failing."""
     true = pl.DataFrame(map(asdict, truth.episodes(world)), schema_overrides=dict.fromkeys(_BOUNDS, pl.String))
     true = true.join(configs, "job").with_row_index("true_id")
-    said = history.breakages().with_row_index("said_id")
+    roll_ups = [job.name for job in world.scenario.jobs if job.rolls_up]
+    said = history.breakages().filter(~pl.col("config").is_in(roll_ups)).with_row_index("said_id")
+    # A job that a broken test turns red is broken too.
+    pairs = true.join(said, "config", suffix="_said").filter(
+        pl.col("started_at").is_between(pl.col("first_failed_at") - _NEAR_TIME, "last_failed_at"),
+        pl.col("test_said").fill_null(pl.col("test")) == pl.col("test"),
+    )
     # An external breakage blames no commit, so only its end is compared.
     same = {name: pl.col(name).eq_missing(pl.col(f"{name}_said")) for name in (*_BOUNDS, "external", "open")}
     bounded = same["fixed_by"] & (pl.col("external") | (same["last_good"] & same["first_bad"]))
-    both = (
-        true.join(said, ["test", "config"], how="left", suffix="_said")
-        .with_columns(
-            found=pl.col("said_id").is_not_null(),
-            exact=pl.when(pl.col("first_bad").is_not_null()).then(bounded & same["external"] & same["open"]),
-        )
-        .sort("true_id", "exact", "said_id", nulls_last=False)
-        .unique("true_id", keep="last", maintain_order=True)
+    answers = pairs.drop_nulls("test_said").sort("started_at").unique("true_id", keep="first")
+    both = true.join(answers.select("true_id", "^.*_said$", "said_id"), "true_id", how="left").with_columns(
+        found=pl.col("said_id").is_not_null(),
+        exact=pl.when(pl.col("first_bad").is_not_null()).then(bounded & same["external"] & same["open"]),
     )
-    # A job that a broken test turns red is broken too.
-    of_its_tests = pl.col("test").is_null() & pl.col("config").is_in([*true["config"], *_roll_ups(world)])
-    return both, said.join(both, "said_id", how="anti").filter(~of_its_tests)
-
-
-def _roll_ups(world: World) -> list[str]:
-    return [job.name for job in world.scenario.jobs if job.rolls_up]
+    return both.sort("true_id"), said.join(pairs, "said_id", how="anti")
 
 
 def _steps(world: World, history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
