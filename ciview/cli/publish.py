@@ -68,7 +68,7 @@ def publish(
                     if github.is_hopeless(error):
                         raise CiviewError("stopped; publishing again will do what is left") from None
     if not writes:
-        say(f"{address} is up to date.")
+        say(f"Nothing to write to {address}.")
     elif apply:
         say(f"Made {count(len(writes) - failed, 'change')} to {address}{f'; {failed} failed' * bool(failed)}.")
     else:

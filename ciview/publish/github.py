@@ -104,8 +104,9 @@ class Repository:
     def _login(self) -> str | None:
         """The token's user. An app's token, such as that of an Actions job, has none."""
         response = self._ask("GET", f"{self._address.api_url}/user")
-        if response.is_server_error:  # Not knowing who we are could lead to a second copy of everything.
-            raise ServiceError(f"GitHub answered {self._refusal(response)}; try again", response.status_code)
+        # Not knowing who we are could lead to a second copy of everything.
+        if response.is_server_error or response.status_code == 401:
+            raise ServiceError(f"GitHub answered {self._refusal(response)}", response.status_code)
         with suppress(ValueError, KeyError, TypeError):
             return str(response.json()["login"])
         return None
@@ -152,5 +153,5 @@ class Repository:
         if response.is_redirect:
             said += "; the repository has moved, so give its new name"
         elif response.status_code in (401, 403, 404) and "rate limit" not in said.lower():
-            said += "; the token needs write access to Issues and Pull requests"
+            said += "; GITHUB_TOKEN must be a token with write access to Issues and Pull requests"
         return f"{response.status_code} {said}"

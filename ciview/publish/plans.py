@@ -71,13 +71,7 @@ def _refresh(issue: Published, row: dict[str, Any]) -> Step | None:
 def _close(issue: Published, row: dict[str, Any]) -> Step | None:
     if not issue.is_open:
         return None
-    why = (
-        "it no longer runs"
-        if row["state"] is None
-        else "it passes again"
-        if row["state"] == "passing"
-        else "it is over"
-    )
+    why = {"retired": "it no longer runs", "passing": "it passes again"}.get(row["state"], "this cause is gone")
     fields = {"state": "closed", "state_reason": "completed"}
     note = f"Closed: {why}. This issue will be reopened if the trouble comes back."
     subject = f"#{issue.number} {shorten(issue.title or '', 256)} ({why})"

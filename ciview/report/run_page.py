@@ -26,7 +26,8 @@ def run_page(runs: pl.DataFrame, jobs: pl.DataFrame, annotations: pl.DataFrame) 
 
 
 def _run(run: dict[str, Any], jobs: pl.DataFrame, annotations: pl.DataFrame, most: int) -> str:
-    title = " ".join(filter(None, (markdown_name(run["workflow"]), f"run {markdown_name(run['run'])}")))
+    workflow = run["workflow"] or ""
+    title = f"Run {markdown_name(run['run'])}" + ("" if workflow in run["run"] else f" of {markdown_name(workflow)}")
     facts = (
         f"**{(run['status'] or 'status unknown').capitalize()}**",
         run["duration_s"] is not None and duration(run["duration_s"]),

@@ -66,7 +66,7 @@ def test_one_comment_is_kept_and_nobody_elses_is_touched(github, publish):
     assert "Benchmarks: 1 within noise" in ours["body"]
     github.comments[0]["body"] = ours["body"]
 
-    assert "up to date" in publish("broken", "--pr", "7", "--apply").stdout
+    assert "Nothing to write" in publish("broken", "--pr", "7", "--apply").stdout
     assert not github.writes
     publish("repaired", "--pr", "7", "--apply")
     assert github.writes == [("PATCH", f"/issues/comments/{ours['id']}")]

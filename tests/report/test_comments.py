@@ -25,8 +25,10 @@ def ci(tmp_path_factory):
     return history(tmp_path_factory.mktemp("comments"), rows, values, settings='title = "Acme"\nsimulated = true')
 
 
-def show(ci, *arguments):
-    return CliRunner().invoke(app, ["show", *map(str, arguments), "--db", str(ci.path)])
+@pytest.fixture
+def show(ci, monkeypatch):
+    monkeypatch.setattr("ciview.cli.show.history", lambda *_: ci)  # It has done its sums already.
+    return lambda *arguments: CliRunner().invoke(app, ["show", *map(str, arguments)])
 
 
 def assert_inert(markdown):
@@ -34,19 +36,17 @@ def assert_inert(markdown):
     assert not re.search(r"@\w|#\d|(?<!\\)<(?:img|!--)|://evil|\x1b|`</details>", markdown)
 
 
-def test_the_comment_has_a_headline_the_commits_and_the_groups(ci):
-    text = show(ci, "triage", "--pr", 1, "--format", "markdown").stdout
+def test_the_comment_has_a_headline_the_commits_and_the_groups(show):
+    text = show("triage", "--pr", 1, "--format", "markdown").stdout
     assert text.startswith("## ❌ 1 New Failure, 2 Unrelated Failures\n")
     assert f"As of commit `{sha('p1')[:8]}` with merge base `{sha('m8')[:8]}`." in text
     assert re.findall("<b>(.*?)</b>", text) == ["New", "Broken on trunk", "Flaky"]
     assert_inert(text)
 
 
-def test_the_gates(ci):
-    assert [show(ci, "triage", "--pr", pr, "--fail-on-new").exit_code for pr in (1, 2)] == [1, 0]
-    compared = show(
-        ci, "compare", "--base", sha("m8"), "--head", sha("p1"), "--format=markdown", "--fail-on-regression"
-    )
+def test_the_gates(show):
+    assert [show("triage", "--pr", pr, "--fail-on-new").exit_code for pr in (1, 2)] == [1, 0]
+    compared = show("compare", "--base", sha("m8"), "--head", sha("p1"), "--format=markdown", "--fail-on-regression")
     assert compared.exit_code == 1
     assert "| `parse` | 10 ms | 30 ms | +200.0% | **worse** |" in compared.stdout
     assert_inert(compared.stdout)
@@ -72,8 +72,8 @@ def test_a_huge_triage_fits_and_still_counts_everything(ci):
     assert len(cut("é line\n" * 100, 200).encode()) <= 200
 
 
-def test_the_digest(ci):
-    text = show(ci, "summary", "--format", "markdown").stdout
+def test_the_digest(show):
+    text = show("summary", "--format", "markdown").stdout
     assert text.startswith("**Acme: 2026-04-27 to 2026-05-04** (simulated data)")
     assert "- Trunk green at first try: **50%**" in text
     assert "**Fix first**\n\n1. " in text

@@ -97,11 +97,13 @@ def _with_witnesses(own: pl.DataFrame, others: pl.DataFrame, findings: Findings)
     incidents = own.select("cluster", "point", "party", "time").unique()
     incidents = incidents.join(others.select(incidents.columns).unique(), "cluster")
     shared = incidents.filter(outside, (theirs("time") - pl.col("time")).abs() <= _SAME_INCIDENT)["cluster"]
+    of_code = others.filter(pl.col("cause").is_in(["breakage", "change"]))["cluster"].unique()
     external = findings.causes.episodes.filter("external")["episode"]
     return own.join(seen, "row", how="left", maintain_order="left").with_columns(
         pl.col("seen_before", "broke_before", "flaked_elsewhere").fill_null(False),
         external=pl.col("episode").is_in(external.to_list()).fill_null(False),
         hit_others=pl.col("cluster").is_in(shared.to_list()),
+        code_can_cause=pl.col("cluster").is_in(of_code.to_list()) & pl.col("infrastructure").is_null(),
         tries=pl.col("slot").n_unique().over("name", "cluster"),
     )
 
@@ -125,6 +127,11 @@ _RULES: tuple[tuple[pl.Expr, str | pl.Expr, str | pl.Expr], ...] = (
         _machines & ~_refuted & (pl.col("tries") > 1) & ~pl.col("hit_others"),
         "unknown",
         pl.format("{} But it did so in {} jobs of this commit, and in no other commit's that day.", _said, "tries"),
+    ),
+    (
+        _machines & ~_refuted & pl.col("code_can_cause"),
+        "unknown",
+        pl.format("{} But elsewhere a change of code brought the same message; a re-run would tell.", _said),
     ),
     (_machines, "infrastructure", _said),
     ((_cause == "breakage") & ~_bland & (pl.col("broke_before") | pl.col("external")), "broken_trunk", _said),

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from ciview.analysis.findings import Findings
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text, unlinked
+from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text, without_mentions
 from ciview.figures import share_with_interval, short_commit
 from ciview.text import count, plain, shorten
 
@@ -78,7 +78,7 @@ def _issue(key: str, series: list[_Row], recent: list[_Row], simulated: bool) ->
         _suspects(series),
         "<sub>Kept up to date by ciview, which overwrites edits to this text. Comments are safe.</sub>",
     ]
-    title = sentence.format(unlinked(shorten(plain(name), _NAME_IN_TITLE)))
+    title = sentence.format(without_mentions(shorten(plain(name), _NAME_IN_TITLE)))
     return key, title, "\n\n".join(paragraphs), _marker(key), state, " ".join(owners) or None, tests
 
 

@@ -9,17 +9,18 @@ from ciview.text import plain, shorten
 
 _WIDTH = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
-_MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)", re.IGNORECASE)
+_MENTION = re.compile(r"(?<=[@#])(?=\w)|(?<=\bGH-)(?=\d)", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[\w .:/\[\]()=,+'\"…-]+")
 
 
 def markdown_text(text: str | None) -> str:
     """The text on one line."""
-    return unlinked(_MARKUP.sub(r"\\\g<0>", " ".join(plain(text or "").split())))
+    return _ADDRESS.sub("\u200b", without_mentions(_MARKUP.sub(r"\\\g<0>", " ".join(plain(text or "").split()))))
 
 
-def unlinked(text: str) -> str:
-    """An invisible space breaks each mention, reference and address."""
+def without_mentions(text: str) -> str:
+    """An invisible space breaks each mention of a person or an issue."""
     return _MENTION.sub("\u200b", text)
 
 

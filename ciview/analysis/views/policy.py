@@ -51,7 +51,10 @@ def issues(findings: Findings, scope: Scope, rules: str | None = None) -> pl.Dat
     past = scope.narrow(past).filter(~pl.col("key").is_in(lasting.to_list()))
     past = past.join(states.select("series", "state"), "series", how="left")
     over = past.group_by("key").agg(pl.col("state").max(), pl.col("owner").min()).sort("key")
-    closed = over.with_columns(marker=issue_texts.markers(over["key"]), open=False)
+    name = pl.col("key").str.head(1).str.to_uppercase() + pl.col("key").str.slice(1)
+    closed = over.with_columns(
+        pl.col("state").fill_null("retired"), issue_title=name, marker=issue_texts.markers(over["key"]), open=False
+    )
     return pl.concat([opened, closed], how="diagonal").select(
         "issue_title", "open", "state", "tests", "builds_lost", "owner", "issue_body", "key", "marker"
     )

@@ -52,7 +52,7 @@ def run_jobs(findings: Findings, scope: Scope, **chosen: Any) -> pl.DataFrame:
     """Each job's last try. A matrix's jobs stand together, and those with a failure come first."""
     runs = _runs(findings.snapshot, scope, **chosen)
     jobs = scope.narrow(_last_tries(findings.snapshot, runs), time=None)
-    schema = pl.Schema({"job": pl.String, "matrix": pl.String, "parameters": pl.List(pl.String)})
+    schema = pl.Schema({"job": pl.String(), "matrix": pl.String(), "parameters": pl.List(pl.String)})
     names = pl.DataFrame([(job, *_matrix(job)) for job in jobs["job"].unique()], schema, orient="row")
     jobs = jobs.join(names, "job").with_columns(worst=pl.col("status").cast(WORST_FIRST).to_physical())
     newest_first = -pl.col("time").min().over("run").to_physical()

@@ -146,7 +146,7 @@ def _flaky(findings: Findings) -> Iterator[tuple[int, _Span]]:
         clean = min(regime.clean, regime.clean_needed, regime.clean if verdict == "fixed" else _LAPSES_WITHIN_RUNS)
         start = min(order[slot] for slot in slots[flakes].tolist())
         stop = math.inf if needed is not None else order[slots[len(runs) - 1 - regime.clean + clean]]
-        yield series, _Span("flaky", start, stop, "It flaked.", f"It had {count(clean, 'clean run')} in a row.")
+        yield series, _Span("flaky", start, stop, "It began to flake.", f"It had {count(clean, 'clean run')} in a row.")
 
 
 def _unexplained(findings: Findings) -> Iterator[tuple[int, _Span]]:

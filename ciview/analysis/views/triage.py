@@ -24,7 +24,7 @@ _COLUMNS = (
 
 
 def triage(findings: Findings, revision: Revision) -> pl.DataFrame:
-    """`by_tests` marks a job that only sums up its tests, and takes the most pressing of their categories."""
+    """`by_tests` marks a job that only sums up its tests, with their most pressing category, or other jobs."""
     tries = _tries(findings.outcomes.jobs.filter(pl.col("run").is_in(revision.runs)))
     failed = _standing(with_categories(_failures(tries, findings), findings))
     rows = pl.concat([failed, _unfinished(tries), _silent_runs(findings, revision)], how="diagonal_relaxed")
@@ -131,13 +131,14 @@ def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
     )  # fmt: skip
     rows = rows.join(tests, "lane", how="left")
     sums_up = pl.col("by_tests") & pl.col("worst").is_not_null()
+    rolls_up = pl.col("by_tests") & pl.col("worst").is_null() & pl.col("gating").eq_missing(False)
     subject = pl.when(red_tests=1).then(pl.lit("Its one failed test"))
     subject_or_many = subject.otherwise(pl.format("The most pressing of its {} failed tests", "red_tests"))
     # Excusing the tests that are known does not excuse those whose results were lost.
     unread = pl.col("worst").is_in(UNRELATED) & pl.col("missing").str.contains("(?i)report|artifact")
     unread = (sums_up & unread & (pl.col("category") != "unstable")).fill_null(False)
     return rows.with_columns(
-        by_tests=sums_up & ~unread,
+        by_tests=(sums_up & ~unread) | rolls_up,
         category=pl.when(unread).then(pl.lit("unknown")).when(sums_up).then("worst").otherwise("category"),
         evidence=pl.when(unread)
         .then(pl.format("Its known failures are excused, but some results are missing: {}", "missing"))

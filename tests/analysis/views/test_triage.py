@@ -4,15 +4,15 @@ from ciview.analysis.views.triage import blocks
 from ciview.errors import UsageError
 from tests.pull_requests import BREAK, DISK, FLAKE, OWN, history, pull, sha, trunk
 
+TIP = "ValueError: the invoice total is negative"
+MERGED = "ValueError: the tax table has a duplicate region"
 CALM = "." * 24
 TRUNK = {
     "steady": CALM,
     "flaky": "..f....f.....f.....f....",
     "broken": "..........BBBBBB........",
     "mute": "..........xxxxxx........",
-    "tip": "." * 23 + "B",
     "listed": CALM,
-    "merged": "." * 20 + "BBBB",
 }
 # The test, the trunk commit that the pull request is based on, how it fails there, and what that is.
 CASES = {
@@ -23,16 +23,18 @@ CASES = {
     "a broken test in a new way": ("broken", 13, OWN, "new"),
     "a test that trunk had repaired": ("broken", 21, BREAK, "new"),
     "no message here or at the base": ("mute", 12, "", "unknown"),
-    "a base that failed alike just once": ("tip", 23, BREAK, "broken_trunk"),
+    "a base that failed alike just once": ("tip", 23, TIP, "broken_trunk"),
     "a full disk": ("steady", 7, DISK, "infrastructure"),
     "a test listed as unstable": ("listed", 5, OWN, "unstable"),
-    "the change that went on to break trunk": ("merged", 19, BREAK, "new"),
+    "the change that went on to break trunk": ("merged", 19, MERGED, "new"),
 }
 
 
 @pytest.fixture(scope="module")
 def ci(tmp_path_factory):
     results = [each for test, marks in TRUNK.items() for each in trunk(test, marks)]
+    for test, marks, message in (("tip", "." * 23 + "B", TIP), ("merged", "." * 20 + "BBBB", MERGED)):
+        results += [each | {"message": each["message"] and message} for each in trunk(test, marks)]
     results += [pull(pr, base, test, message) for pr, (test, base, message, _) in enumerate(CASES.values(), 1)]
     results += [
         pull(20, 12, "broken", BREAK) | {"base": sha("never run")},
@@ -55,6 +57,8 @@ def ci(tmp_path_factory):
         pull(30, 12, None, job="docs", status="pending"),
         pull(30, 12, None, job="wheel", status="cancelled"),
         pull(30, 12, None, OWN, job="nightly"),
+        pull(31, 3, None, OWN, job="docs"),
+        pull(31, 3, None, "", job="all-green", duration_s=2),
     ]
     settings = '[policy]\nunstable = ["list*"]\n[[jobs]]\nmatch = "nightly"\ngating = false'
     return history(tmp_path_factory.mktemp("triage"), results, jobs, settings=settings)
@@ -102,8 +106,18 @@ def test_machine_trouble_that_follows_one_commit_is_not_excused(ci):
     assert sorted_out(ci, pr=26)["steady"] == "unknown"
 
 
+def test_a_message_that_code_causes_is_no_outage_however_widely_it_shows(tmp_path):
+    rows = [*trunk("old", "..BBBB" + "." * 18), *(each for test in "abcd" for each in trunk(test, CALM))]
+    rows += [pull(pr, 23, test, BREAK) for pr, test in enumerate("abcd", 1)]
+    assert sorted_out(history(tmp_path, rows), pr=1)["a"] in ("new", "unknown")
+
+
 def test_jobs_without_tests(ci):
     assert sorted_out(ci, pr=30) == {"lint": "unknown", "docs": "pending", "wheel": "cancelled", "nightly": "unstable"}
+
+
+def test_a_job_that_rolls_up_others_is_no_failure_of_its_own(ci):
+    assert ci.triage(pr=31).select("job", "by_tests").rows() == [("docs", False), ("all-green", True)]
 
 
 def test_on_trunk_the_first_bad_commit_answers_for_a_breakage(ci):
