@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -21,6 +20,7 @@ from ciview.formats.tables import UnrelatedTableError
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Batch, Document, Origin
 from ciview.sources.belonging import origin_from
+from ciview.sources.copies import Parsed, with_copies_together
 from ciview.sources.files import Refusal
 from ciview.sources.git import commits_document
 from ciview.sources.inputs import Input, Request, survey
@@ -117,10 +117,10 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
             summary.files_known += len(item.parts)
     warned: dict[str, list[str]] = defaultdict(list)
     done, total = 0, sum(item.size for item in fresh.values())
-    for item, batches in _parsed(list(fresh.values())):
+    for item, batches in with_copies_together(_parsed(list(fresh.values()))):
         name, warnings = item.file.name, list[str]()
         try:
-            writer.add(Document(item.key, name, (_placed(batch, item, warnings) for batch in batches), _folder(name)))
+            writer.add(Document(item.key, name, (_placed(batch, item, warnings) for batch in batches), item.folder))
         except FormatError as error:
             if isinstance(error, UnrelatedTableError) and not item.file.named and len(inputs) > 1:
                 summary.passed_over.append(name)
@@ -136,13 +136,7 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
         summary.warnings.append(f"{name}{f' and {len(others):,} more' if others else ''}: {warning}")
 
 
-def _folder(name: str) -> str:
-    """Tells the file's folder from any other, without keeping the path of someone's machine."""
-    folder = Path(name).absolute().parent
-    return f"{hashlib.sha256(bytes(folder)).hexdigest()[:12]}/{folder.name}"
-
-
-def _parsed(inputs: list[Input]) -> Iterator[tuple[Input, Iterable[Batch]]]:
+def _parsed(inputs: list[Input]) -> Iterator[Parsed]:
     """Each input with its batches. Many reports are shared out among processes; histories stream in this one."""
     reports = [item for item in inputs if not item.format.history]
     if len(reports) > 1 and sum(item.size for item in reports) > _WORTH_WORKERS_BYTES:
@@ -152,7 +146,7 @@ def _parsed(inputs: list[Input]) -> Iterator[tuple[Input, Iterable[Batch]]]:
         yield item, formats.read(item.format, item.parts[0])
 
 
-def _parsed_by_workers(reports: list[Input]) -> Iterator[tuple[Input, Iterable[Batch]]]:
+def _parsed_by_workers(reports: list[Input]) -> Iterator[Parsed]:
     import loky  # Unlike multiprocessing, it is safe in a notebook and in a script with no __main__ guard.
 
     def outcome(future: Future[list[Batch]]) -> Iterator[Batch]:
@@ -160,7 +154,7 @@ def _parsed_by_workers(reports: list[Input]) -> Iterator[tuple[Input, Iterable[B
 
     workers = min(loky.cpu_count(), len(reports), 16)
     pool = loky.ProcessPoolExecutor(workers, env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-    ahead: deque[tuple[Input, Iterable[Batch]]] = deque()
+    ahead: deque[Parsed] = deque()
     try:
         for item in reports:
             ahead.append((item, outcome(pool.submit(formats.read_whole, item.format.name, item.parts[0]))))

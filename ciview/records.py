@@ -191,6 +191,7 @@ class Batch:
     keyed: bool = False
     extra_columns: dict[str, str] = field(default_factory=dict)  # The SQL type of each key of `extra`.
     warnings: Sequence[str] = ()
+    starts: frozenset[int] = frozenset()  # When each attempt began, in milliseconds, for a format that is `copied`.
 
 
 @dataclass(frozen=True)
@@ -211,5 +212,6 @@ class Format:
     matches: Callable[[str], bool]  # Given the first 64 KB, decoded.
     read: Callable[[Path], Iterable[Batch]]  # Raises FormatError.
     history: bool = False  # It holds many runs, so the variables of the CI job that loads it say nothing about it.
+    copied: bool = False  # One execution is often kept in several reports, each of one batch that gives its `starts`.
     # Where a report spans files: all of them, given any. `read` gives it whole for the first, nothing for the rest.
     parts: Callable[[Path], Sequence[Path]] = lambda path: [path]

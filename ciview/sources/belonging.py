@@ -98,19 +98,20 @@ class Manifest:
     """A table that gives the fields of files and folders. A file's own row wins over its folder's."""
 
     rows: dict[PurePosixPath, Origin]
-    ignored: tuple[str, ...] = ()  # Its other columns.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, path: Path, spelling: Spelling) -> Manifest:
         rows: dict[PurePosixPath, Origin] = {}
-        ignored: dict[str, str] = {}
+        warnings: list[str] = []
         try:
             for chunk in containers.read(path, _has_path, _WANTED):
                 if not _has_path(chunk.frame.columns):
                     raise FormatError(_WANTED)
                 names = headers.standard_names(chunk.frame.columns, manifest=True)
                 frame, others = cells.typed(chunk, names, ("path", *FIELDS), spelling)
-                ignored |= others
+                warnings += (f"the column {name} is no field, and was ignored" for name in others)
+                warnings += cells.look_alikes(frame)
                 for row in frame.drop("extra", strict=False).iter_rows(named=True):
                     place = _place(row.pop("path"))
                     if rows.setdefault(place, Origin(**row)) != Origin(**row):
@@ -119,7 +120,7 @@ class Manifest:
                 raise FormatError("the manifest has no rows")
         except (FormatError, OSError, ValueError, RecursionError) as error:
             raise FormatError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-        return cls(rows, tuple(ignored))
+        return cls(rows, tuple(dict.fromkeys(warnings)))
 
     def origin(self, file: File) -> Origin | None:
         typed = (PurePath(file.name).as_posix(), Path(file.name).absolute().as_posix())

@@ -53,6 +53,7 @@ class Input:
     given: Origin  # By flags, manifest and pattern.
     ci_job: Origin
     size: int
+    folder: str
     key: str = ""
 
 
@@ -115,7 +116,13 @@ def _examine(file: File, given: Origin, request: Request, forced: Format | None,
         check_size(file.path)  # Before the time that hashing it would take.
     if format.history or given.run or given.commit:
         ci_job = Origin()
-    return Input(file, parts, format, given, ci_job, sum(part.stat().st_size for part in parts))
+    return Input(file, parts, format, given, ci_job, sum(part.stat().st_size for part in parts), _folder(file))
+
+
+def _folder(file: File) -> str:
+    """Tells the file's folder from any other, without keeping the path of someone's machine."""
+    folder = Path(file.name).absolute().parent
+    return f"{hashlib.sha256(bytes(folder)).hexdigest()[:12]}/{folder.name}"
 
 
 def _why_unknown(path: Path) -> str:
@@ -148,7 +155,6 @@ def _refusal(file: File, error: Exception) -> Refusal:
 
 
 def _gaps(manifest: Manifest, inputs: list[Input]) -> Iterator[str]:
-    if manifest.ignored:
-        yield f"the manifest has columns that are no fields, and were ignored: {', '.join(manifest.ignored)}"
+    yield from (f"in the manifest, {warning}" for warning in manifest.warnings)
     if unlisted := [item.file.name for item in inputs if manifest.origin(item.file) is None]:
         yield f"the manifest says nothing of {count(len(unlisted), 'file')}, such as {unlisted[0]}"

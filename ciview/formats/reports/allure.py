@@ -42,13 +42,14 @@ def _read(path: Path) -> Iterator[Batch]:
     warnings = [f"could not read {count(len(faults), 'file')} of the report, such as {faults[0]}"] if faults else []
     if len(tests) > len(by_test):
         warnings.append("some tests ran again after passing: does the folder hold the results of several runs?")
+    starts = [_time(entry, "start") for entry in entries]
     yield building.report(
         tests,
-        times=[min(filter(None, (_time(entry, "start") for entry in entries)), default=None)],
+        times=starts,
         hosts=(_label(entry, "host") for entry in entries if _ran(entry)),
         cut_short=bool(faults),
         warnings=warnings,
-        keyed=True,  # The results and the report made from them are often kept side by side.
+        starts=starts,
     )
 
 
@@ -130,4 +131,4 @@ def _matches(head: str) -> bool:
     return any(json.has(head, *shape.split()) for shape in shapes)
 
 
-FORMATS = (Format("allure", _matches, _read, parts=_parts),)
+FORMATS = (Format("allure", _matches, _read, copied=True, parts=_parts),)

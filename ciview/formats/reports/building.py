@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ from ciview.text import count, plain
 from ciview.times import parse_time
 
 MAX_REPORT_BYTES = 2**30  # A report is parsed whole, in several times its size of memory.
+MAX_ELEMENTS = 20_000_000  # Counted by their opening brackets. Each takes a few hundred bytes.
 MAX_DEPTH = 200
 MAX_ATTEMPTS = 1_000  # For a report that only counts them.
 
@@ -44,6 +46,11 @@ def check_size(path: Path) -> None:
 
 def content(path: Path) -> bytes:
     check_size(path)
+    if path.stat().st_size > MAX_ELEMENTS:
+        with path.open("rb") as file:
+            blocks = iter(lambda: file.read(2**20), b"")
+            if sum(len(block) - len(block.translate(None, b"<{[")) for block in blocks) > MAX_ELEMENTS:
+                raise FormatError(f"it has more than {MAX_ELEMENTS:,} elements, the limit for one report")
     return path.read_bytes()
 
 
@@ -54,21 +61,25 @@ def report(
     hosts: Iterable[str | None] = (),
     cut_short: bool = False,
     warnings: Sequence[str] = (),
-    keyed: bool = False,
+    starts: Iterable[object] | None = None,
 ) -> Batch:
-    """The tests as a batch. Its job began at the earliest of `times`, on the one machine that `hosts` name."""
+    """The tests as a batch. Its job began at the earliest of `times`, on the one machine that `hosts` name.
+
+    A format that is `copied` gives the `starts` of its attempts, and its rows are keyed.
+    """
     origin = Origin(time=earliest(times), runner=only_host(hosts))
-    return batch(origin, list(numbered(tests)), cut_short=cut_short, warnings=warnings, keyed=keyed)
+    whole = batch(origin, list(numbered(tests)), cut_short=cut_short, warnings=warnings)
+    if starts is None:
+        return whole
+    return replace(whole, keyed=True, starts=frozenset(round(time.timestamp() * 1000) for time in _times(starts)))
 
 
-def batch(
-    origin: Origin, results: list[Result], *, cut_short: bool, warnings: Sequence[str], keyed: bool = False
-) -> Batch:
+def batch(origin: Origin, results: list[Result], *, cut_short: bool, warnings: Sequence[str]) -> Batch:
     missing = "the end of its report" if cut_short else None if results else "any test: its report is empty"
     if cut_short:
         warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
     jobs = [Job(origin, missing=missing)] if missing else []
-    return Batch(origin, results=result_frame(results), jobs=jobs, keyed=keyed, warnings=warnings)
+    return Batch(origin, results=result_frame(results), jobs=jobs, warnings=warnings)
 
 
 def numbered(tests: Iterable[Test]) -> Iterator[Result]:
@@ -90,7 +101,7 @@ def numbered(tests: Iterable[Test]) -> Iterator[Result]:
 
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", plain(name)).strip() or "(unnamed)"
+    return unicodedata.normalize("NFC", plain(name)).replace("\xa0", " ").strip() or "(unnamed)"
 
 
 def with_retries(name: str, executions: Iterable[Sequence[Attempt]], scope: str = "") -> list[Test]:
@@ -142,7 +153,8 @@ def file_name(path: object) -> str:
 def message(summary: object, detail: object = None, kind: str | None = None) -> str | None:
     """An exception's class, message and trace as one text that says each once."""
     first, rest = str(summary or "").strip(), str(detail or "").strip()
-    text = rest if first in rest[: len(first) + 200] else f"{first}\n{rest}".strip()
+    before, found, _ = rest.partition(first) if first else ("", "", "")
+    text = rest if found and "\n" not in before else f"{first}\n{rest}".strip()
     if kind and kind not in text:
         text = f"{kind}: {text}" if text else kind
     return text or None
@@ -169,12 +181,16 @@ def milliseconds(value: object) -> float | None:
 
 
 def earliest(stamps: Iterable[object]) -> datetime | None:
+    return min(_times(stamps), default=None)
+
+
+def _times(stamps: Iterable[object]) -> list[datetime]:
     times = []
     for stamp in {str(stamp) for stamp in stamps if stamp}:
         with suppress(ValueError):
             times.append(parse_time(stamp))
     # Suites that never ran are stamped with the start of some epoch.
-    return min((time for time in times if time.year > 1970), default=None)
+    return [time for time in times if time.year > 1970]
 
 
 def only_host(hosts: Iterable[str | None]) -> str | None:

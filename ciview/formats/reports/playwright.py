@@ -1,4 +1,4 @@
-"""Playwright's JSON, blob and HTML reports. Their rows are keyed, so a merged report and its shards count once."""
+"""Playwright's JSON, blob and HTML reports. A merged report and its shards count once."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ciview.errors import FormatError
 from ciview.formats.reports import building, json
@@ -22,17 +23,23 @@ _STATUSES = building.outcomes(passed="passed", failed="failed timedout", skipped
 _EMBEDDED = re.compile(r"playwrightReportBase64[^,<]{0,80}data:application/zip;base64,([\w+/=]+)")
 
 
+class _Entry(NamedTuple):
+    name: str
+    results: list[Object]
+    expected: str | None
+
+
 def _read_json(path: Path) -> Iterator[Batch]:
     document = json.parse(path, "suites")
     tests = [test for file in json.objects(document, "suites") for test in _json_tests(file, [file.get("title", "")])]
     yield _report(tests, document.get("errors"), at(document, "stats", "startTime"), json.is_unfinished(document))
 
 
-def _json_tests(suite: Object, titles: list[str]) -> Iterator[Test]:
+def _json_tests(suite: Object, titles: list[str]) -> Iterator[_Entry]:
     for spec in json.objects(suite, "specs"):
         for test in json.whole(spec, "tests"):
             name = _name(test.get("projectName"), [*titles, spec.get("title", "")])
-            yield _test(name, json.objects(test, "results"), test.get("expectedStatus"))
+            yield _Entry(name, json.objects(test, "results"), test.get("expectedStatus"))
     for inner in json.objects(suite, "suites"):
         yield from _json_tests(inner, [*titles, inner.get("title", "")])
 
@@ -40,14 +47,17 @@ def _json_tests(suite: Object, titles: list[str]) -> Iterator[Test]:
 def _read_blob(path: Path) -> Iterator[Batch]:
     names: dict[str, str] = {}
     results: dict[str, list[Object]] = defaultdict(list)
+    begun: dict[str, Object] = {}
     expected, errors, end = {}, [], None
     for event in json.events(path):
         method, details = event.get("method"), event.get("params") or {}
         if method == "onProject":
             for file in json.objects(details["project"], "suites"):
                 names.update(_blob_names(file, details["project"].get("name"), []))
+        elif method == "onTestBegin":
+            begun[details["result"].get("id")] = details["result"]
         elif method == "onTestEnd":
-            results[details["test"]["testId"]].append(details["result"])
+            results[details["test"]["testId"]].append(begun.pop(details["result"].get("id"), {}) | details["result"])
             expected[details["test"]["testId"]] = details["test"].get("expectedStatus")
         elif method == "onError":
             errors.append(details["error"])
@@ -55,7 +65,7 @@ def _read_blob(path: Path) -> Iterator[Batch]:
             end = details
     if not names and end is None:
         raise FormatError("it names no tests")
-    tests = [_test(name, results[key], expected.get(key)) for key, name in names.items() if end or key in results]
+    tests = [_Entry(name, results[key], expected.get(key)) for key, name in names.items() if end or key in results]
     yield _report(tests, errors, at(end, "result", "startTime"), end is None)
 
 
@@ -82,10 +92,10 @@ def _read_html(path: Path) -> Iterator[Batch]:
     yield _report(tests, summary.get("errors"), summary.get("startTime"), cut_short=False)
 
 
-def _html_test(test: Object, file: str) -> Test:
+def _html_test(test: Object, file: str) -> _Entry:
     should_fail = any(note.get("type") == "fail" for note in json.objects(test, "annotations"))
     name = _name(test.get("projectName"), [file, *test.get("path", ()), test["title"]])
-    return _test(name, json.objects(test, "results"), "failed" if should_fail else "passed")
+    return _Entry(name, json.objects(test, "results"), "failed" if should_fail else "passed")
 
 
 def _name(project: str | None, titles: Sequence[str]) -> str:
@@ -113,11 +123,13 @@ def _errors(errors: Iterable[Object | str | None]) -> str | None:
     return "\n".join(filter(None, texts)) or None
 
 
-def _report(tests: list[Test], errors: list[Object] | None, start: object, cut_short: bool) -> Batch:
+def _report(entries: list[_Entry], errors: list[Object] | None, start: object, cut_short: bool) -> Batch:
+    tests = [_test(*entry) for entry in entries]
     # Errors outside tests also say only that too many tests failed.
     if errors and not any(test.attempts[-1].status == "failed" for test in tests):
         tests.append(Test(building.OUTSIDE_TESTS, [Attempt("failed", None, _errors(errors))]))
-    return building.report(tests, times=[start], cut_short=cut_short, keyed=True)
+    starts = [result.get("startTime") for entry in entries for result in entry.results]
+    return building.report(tests, times=[start, *starts[:1]], cut_short=cut_short, starts=starts)
 
 
 def _is_json(head: str) -> bool:
@@ -133,7 +145,7 @@ def _is_html(head: str) -> bool:
 
 
 FORMATS = (
-    Format("playwright-json", _is_json, _read_json),
-    Format("playwright-blob", _is_blob, _read_blob),
-    Format("playwright-html", _is_html, _read_html),
+    Format("playwright-json", _is_json, _read_json, copied=True),
+    Format("playwright-blob", _is_blob, _read_blob, copied=True),
+    Format("playwright-html", _is_html, _read_html, copied=True),
 )

@@ -20,6 +20,7 @@ _DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.I)
 _CONTROL_REFERENCE = re.compile(r"&#(?:x0*([01]?[0-9a-f])|0*([12]?\d|3[01]));", re.I)
 _VERBATIM = r"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)|(?P<comment><!--[^<]*?-->)"
 _BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)"
+_FREE_TEXT = re.compile(r"""(\s(?:message|name)=")([^<]{0,20000}?)(?="(?:\s+[\w:.-]+=["']|\s*/?>))""")
 _WHOLE_TAG = re.compile(r"""<(?:[^"'>]|"[^"]*"|'[^']*')*+>""")
 _NAMESPACE = re.compile(r"\{.*\}")
 _CUT = "ciview-cut"
@@ -81,6 +82,7 @@ def _recover(text: str, vocabulary: Collection[str], fault: str) -> Tree:
     from lxml import etree  # Seldom needed, and every worker process would pay for the import.
 
     text = _escaped(_DECLARATION.sub("", plain(_CONTROL_REFERENCE.sub(_control_character, text))), vocabulary)
+    text = _FREE_TEXT.sub(lambda found: found[1] + found[2].replace('"', "&quot;"), text)
     last = text.rfind("<")
     if not _WHOLE_TAG.match(text, last):
         text = text[:last]

@@ -40,6 +40,7 @@ def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
             warnings.append(f"left out the totals in row {chunk.rows[-1]}")
             chunk = Chunk(chunk.frame[:-1], chunk.rows[:-1], True, chunk.decimal_comma)
         frame, extra_columns = cells.typed(_with_class_names(chunk, names), names, _known_columns(kind), spelling)
+        warnings += cells.look_alikes(frame)
         if held is not None:
             frame = pl.concat([held, frame], how="diagonal_relaxed")
         # Hold back the last run, which may go on, so that its rows are stored together whatever the chunks.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -17,6 +17,7 @@ from ciview.formats.numbers import SECONDS_IN, parse_duration, parse_number, sho
 from ciview.formats.tables.containers import Chunk
 from ciview.formats.tables.headers import duration_unit
 from ciview.records import TIME
+from ciview.text import plain
 from ciview.times import parse_time, shows_day_first
 
 _STATUSES = {
@@ -37,6 +38,8 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("
 _REQUIRED = ("status", "benchmark", "path")
 _AS_GIVEN = ("test", "message")
 _NUMBERS = ("duration_s", "queued_s", "value", "spread")
+_NULLABLE = ("run", "commit", "base", "branch", "runner", "message", "url", "unit")
+_NULL_MARKS = ("NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "\\N")
 _NO_VALUE = ("-", "na", "n/a", "nan", "nat", "none", "null", "#n/a")
 _SPREADSHEET_DAY = re.compile(r"(?:3[7-9]|[4-6]\d)\d{3}(?:[.,]\d+)?")  # From 2001 to 2091.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -84,11 +87,24 @@ def typed(
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    """Blanks as nulls, and each accented letter as one character however it was typed."""
-    if column.str.contains(r"[^\x00-\x7f]").any():
-        column = column.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    trimmed = column.str.strip_chars(" \t\r\n\0\ufeff")
-    return pl.select(pl.when(trimmed != "").then(column if column.name in _AS_GIVEN else trimmed)).to_series()
+    """Blanks as nulls. Most cells repeat, so only the distinct ones are looked at, and only the odd ones in Python."""
+    distinct = column.unique()
+    blanks = ["", *_NULL_MARKS] if column.name in _NULLABLE else [""]
+    odd = distinct.filter(distinct.str.contains(r"[^ -~\n]|^\s|\s$") | distinct.is_in(blanks))
+    if odd.is_empty():
+        return column
+    texts = (unicodedata.normalize("NFC", plain(text)).replace("\xa0", " ") for text in odd)
+    tidy = [None if text.strip() in blanks else text if column.name in _AS_GIVEN else text.strip() for text in texts]
+    return column.replace(odd, pl.Series(tidy, dtype=pl.String))
+
+
+def look_alikes(frame: pl.DataFrame) -> Iterator[str]:
+    """Warnings of names that are kept apart, though a slip of the hand may be all that tells them apart."""
+    for column in (frame[name] for name in ("branch", "job", "config", "suite") if name in frame.columns):
+        seen: dict[str, str] = {}
+        for text in column.drop_nulls().unique(maintain_order=True):
+            if (first := seen.setdefault(_keyword(text), text)) != text:
+                yield f"the column {column.name} has both {first!r} and {text!r}, which were kept apart"
 
 
 def _with_whole_times(frame: pl.DataFrame) -> pl.DataFrame:
@@ -143,11 +159,18 @@ def _agreed(column: pl.Series, shows: Callable[[str], bool | None], default: boo
 
 
 def _words(column: pl.Series, rows: pl.Series) -> pl.Series:
-    if column.name in _PARSERS:
-        return _parsed(column, *_PARSERS[column.name], rows)
-    if column.name == "run" and column.str.contains(r"^\d+\.0$").all():
-        return column.str.strip_suffix(".0")
-    return column
+    if column.name == "run" and column.unique().str.contains(r"^\d+\.0$").all():
+        column = column.str.strip_suffix(".0")
+    return _parsed(column, *_PARSERS[column.name], rows) if column.name in _PARSERS else column
+
+
+def _run(text: str) -> str:
+    """A spreadsheet shortens a long number, and the digits that it drops are those that tell runs apart."""
+    if found := re.fullmatch(r"(\d)[.,](\d+)[Ee]\+(\d+)", text):
+        if len(found[2]) < int(found[3]):
+            raise ValueError(f"{text!r} has lost digits in a spreadsheet; format the column as text")
+        return found[1] + found[2][: int(found[3])]
+    return unicodedata.normalize("NFKC", text) if text.isdecimal() else text
 
 
 def _text(column: pl.Series) -> pl.Series:
@@ -166,6 +189,8 @@ def _parsed(column: pl.Series, parse: Callable[[str], object], dtype: pl.DataTyp
             values.append(parse(text))
         except (ValueError, OverflowError) as error:
             raise FormatError(f"row {rows.filter(column == text)[0]}, column {column.name}: {error}") from None
+    if dtype == pl.String and values == distinct.to_list():
+        return column
     return column.replace_strict(distinct, pl.Series(values, dtype=dtype), default=None, return_dtype=dtype)
 
 
@@ -214,6 +239,7 @@ def _sql_type(column: pl.Series) -> str:
 
 _PARSERS: dict[str, tuple[Callable[[str], object], pl.DataType]] = {
     "status": (_status, pl.String()),
+    "run": (_run, pl.String()),
     "pr": (parse_pull_request, pl.Int32()),
     **dict.fromkeys(("commit", "base"), (parse_commit, pl.String())),
     **dict.fromkeys(("run_attempt", "job_attempt", "attempt", "samples"), (parse_count, pl.Int32())),

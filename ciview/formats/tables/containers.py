@@ -15,7 +15,7 @@ from ciview.errors import FormatError
 from ciview.formats.reports.building import content
 from ciview.formats.tables import separated
 from ciview.formats.tables.separated import IsHeader, Rows
-from ciview.text import decode, file_encoding
+from ciview.text import decode, file_encoding, plain
 
 _PARQUET_ROWS = 500_000
 _JSON_ROWS = 100_000
@@ -91,8 +91,8 @@ def _json_rows(items: Iterator[tuple[int, object]]) -> Iterator[Rows]:
     while chunk := list(islice(items, _JSON_ROWS)):
         rows = [_json_object(*item) for item in chunk]
         names |= dict.fromkeys(name for row in rows for name in row)
-        columns = {name: [_cell(row.get(name)) for row in rows] for name in names}
-        yield pl.DataFrame(columns, dict.fromkeys(names, pl.String)), pl.Series([number for number, _ in chunk])
+        columns = {plain(name): [_cell(row.get(name)) for row in rows] for name in names}
+        yield pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), pl.Series([number for number, _ in chunk])
 
 
 def _json_object(number: int, item: object) -> dict[str, object]:

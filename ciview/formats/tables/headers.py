@@ -39,7 +39,7 @@ def _snake_case(text: str) -> str:
 def standard_names(headers: Collection[str], *, manifest: bool = False) -> dict[str, str]:
     """Our name for each header. A synonym counts only where the name itself is absent."""
     names: dict[str, str] = {}
-    for header in headers:
+    for header in dict.fromkeys(headers):
         name = _snake_case(header) or "column"
         while name in names.values():
             name += f"_{len(names) + 1}"

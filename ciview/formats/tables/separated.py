@@ -93,7 +93,7 @@ def _regular(path: Path, header: Header, names: list[str], encoding: str) -> Ite
         use_threads=False,
     )
     parsing = arrow_csv.ParseOptions(
-        header.separator, quote_char=header.quoted and '"', newlines_in_values=True, ignore_empty_lines=False
+        delimiter=header.separator, quote_char=header.quoted and '"', newlines_in_values=True, ignore_empty_lines=False
     )
     as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string()))
     try:
