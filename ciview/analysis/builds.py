@@ -22,6 +22,15 @@ class Builds:
     )  # Each job's `build`; whether it is the `first_try` or `last_try` of that job in its run, or `is_rerun`.
     builds: pl.DataFrame
     blockers: pl.DataFrame  # The failures that lost builds: a test's last attempt, or a job that names no test.
+    priced: bool
+
+    def as_measured(self, harm: pl.DataFrame) -> pl.DataFrame:
+        """Null, not zero, where the history has no durations or the user no prices."""
+        timed = self.jobs["duration_s"].count() > 0
+        known = {"rerun_hours": timed, "rerun_cost": timed and self.priced}
+        return harm.with_columns(
+            pl.when(known[name]).then(pl.col(name).fill_null(0).round(6)).alias(name) for name in known if name in harm
+        )
 
 
 def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -> Builds:
@@ -48,7 +57,7 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     blockers = causes.failures.filter(~pl.col("by_tests"), pl.col("passed_at").is_null()).join(red, "job_id")
     blockers = blockers.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
     blockers = blockers.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
-    return Builds(jobs, _builds(jobs, causes), blockers)
+    return Builds(jobs, _builds(jobs, causes), blockers, bool(prices))
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:

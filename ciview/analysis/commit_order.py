@@ -50,6 +50,17 @@ def in_order(by_time: Sequence[str], parents: Mapping[str, Sequence[str]]) -> li
     return [by_time[number] for number in (*order, *in_a_cycle)]
 
 
+def first_parent_line(tips: Iterable[str], first_parents: Mapping[str, str | None]) -> set[str]:
+    """The commits, and all that they were built on: a push tests only the last of those it brings."""
+    line: set[str] = set()
+    commit: str | None
+    for commit in tips:
+        while commit is not None and commit not in line:
+            line.add(commit)
+            commit = first_parents.get(commit)
+    return line
+
+
 def natural_key(name: str) -> list[tuple[int, str]]:
     """Sorts run-9 before run-10."""
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", name)]

@@ -54,7 +54,9 @@ def _with_stand_ins(slots: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
     merged = snapshot.pull_requests.filter(outcome="merged")["pr"].to_list()
     is_last = pl.col("position") == pl.col("position").max().over("pr")
     stands_in = ~pl.col("trunk").any().over("config") & pl.col("pr").is_in(merged) & is_last
-    return slots.with_columns(trunk=pl.col("trunk") | stands_in.fill_null(False))
+    return slots.with_columns(
+        trunk=pl.col("trunk") | stands_in.fill_null(False), tests_trunk=pl.col("trunk").any().over("config")
+    )
 
 
 def _anchored(slots: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ciview.analysis.commit_order import full_hashes, in_order, natural_key
+from ciview.analysis.commit_order import first_parent_line, full_hashes, in_order, natural_key
 from ciview.analysis.configs import with_configs
 from ciview.analysis.renames import renamed
 from ciview.settings import Settings
@@ -21,7 +21,7 @@ RUN = ["run", "run_attempt"]
 _OF_THE_RUN = ("commit", "branch", "pr", "base", "workflow")
 WORST_FIRST = pl.Enum(["failed", "pending", "cancelled", "passed", "skipped"])
 _COMMITS = """
-    select commit, list_distinct(flatten(list(coalesce(parents, [])))) as parents,
+    select commit, list_distinct(flatten(list(coalesce(parents, [])))) as parents, max(parents[1]) as first_parent,
            list_distinct(list(branch)) as branches, max(columns('^(subject|author|committed_at|url)$'))
     from store.commits join store.facts using (fact_id) where project = $project group by commit"""
 _PULL_REQUESTS = """
@@ -114,6 +114,10 @@ class Snapshot:
             time=pl.coalesce("first_run", "committed_at"),
             tested=pl.col("run").is_not_null(),
         )
+        line = first_parent_line(
+            points.filter("trunk")["point"], dict(self._commits.select("commit", "first_parent").iter_rows())
+        )
+        points = points.with_columns(trunk=pl.col("point").is_in(list(line)))
         rows = points.select(pl.col("time").to_physical().fill_null(0), pl.col("run").fill_null(""), "point").rows()
         by_time = [point for _, _, point in sorted(rows, key=lambda row: (row[0], natural_key(row[1]), row[2]))]
         order = in_order(by_time, dict(self._commits.select("commit", "parents").iter_rows()))
@@ -174,7 +178,7 @@ class Snapshot:
         described = full_hashes([*claims["commit"], *self._runs["commit"].drop_nulls()], described=True)
         names = {sha: name for name, sha in sorted(described.items())}
         return claims.with_columns(
-            pl.col("commit").replace(names), pl.col("parents").list.eval(pl.element().replace(names))
+            pl.col("commit", "first_parent").replace(names), pl.col("parents").list.eval(pl.element().replace(names))
         )
 
     @cached_property

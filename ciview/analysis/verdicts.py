@@ -64,7 +64,7 @@ def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
     """Its config has long gone on without it, or has itself long stopped: long, by their own cadences."""
     every = frame["series"]
     fresh = (pl.col("run_attempt") == 1) & (pl.col("job_attempt") == 1)
-    chances = outcomes.where(fresh & pl.col("has_results"))
+    chances = outcomes.where(fresh & (pl.col("has_results") | pl.col("green")))
     first, last = np.maximum(ran.next(every), ran.layout.first), np.maximum(ran.previous(every), ran.layout.first)
     usual_gap = np.maximum(chances.count(every, first, last) / np.maximum((ran & chances).count(every) - 1, 1), 1)
     is_test = ~outcomes.series["of_jobs"].to_numpy()
@@ -75,7 +75,7 @@ def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
     active = outcomes.slots.join(outcomes.jobs.filter(pl.col("status") != "skipped"), "slot", how="semi")
     cadence = active.group_by("config").agg(last=pl.col("time").max(), gap=gaps.median(), longest=gaps.max())
     newest = pl.lit(outcomes.slots["time"].max(), frame["last_ran"].dtype)
-    patience = pl.max_horizontal(pl.lit(timedelta(days=14)), 5 * pl.col("gap"), 2 * pl.col("longest"))
+    patience = pl.max_horizontal(pl.lit(timedelta(days=5)), 5 * pl.col("gap"), 2 * pl.col("longest"))
     left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
     for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
     stopped = (newest - pl.col("last") > patience).fill_null(False)

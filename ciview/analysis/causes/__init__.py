@@ -11,10 +11,11 @@ from ciview.analysis.causes.machines import blame_runners, blame_wording
 from ciview.analysis.causes.outages import blame_outages
 from ciview.analysis.causes.proofs import with_proofs
 from ciview.analysis.causes.record import judge_by_record
+from ciview.analysis.causes.spells import blame_spells
 from ciview.analysis.causes.streaks import blame_breakages
 from ciview.analysis.failed import SIGNED, failed_jobs, failed_tests
 from ciview.analysis.outcomes import Outcomes
-from ciview.analysis.snapshot import Snapshot
+from ciview.analysis.snapshot import RUN, Snapshot
 
 __all__ = ["CAUSES", "DECISIVE_FIRST", "Causes", "find_causes"]
 
@@ -24,20 +25,22 @@ _VERDICT = ["cause", "evidence", "proven", "episode"]
 
 @dataclass(frozen=True)
 class Causes:
-    # One row per failed attempt of a test, or failed job. `by_tests` marks a job that only sums up its tests.
+    # One row per failed attempt of a test, or failed job. `by_tests` marks a job that only sums up its tests, or other jobs.
     failures: pl.DataFrame
     episodes: pl.DataFrame
 
 
 def find_causes(snapshot: Snapshot, outcomes: Outcomes) -> Causes:
-    tests = failed_tests(snapshot, outcomes)
-    cases = blame_outages(blame_wording(_cases(tests, outcomes)), outcomes)
+    tests = failed_tests(snapshot, outcomes).with_columns(by_tests=False)
+    cases = blame_outages(blame_spells(blame_wording(_cases(tests, outcomes)), outcomes), outcomes)
     tests, test_episodes = _judged(tests, cases, outcomes)
 
     jobs = _with_their_tests(failed_jobs(snapshot, outcomes), tests)
-    cases = blame_wording(_cases(jobs, outcomes))
+    roll_ups = _roll_ups(jobs, outcomes)
+    jobs = jobs.join(roll_ups, "job_id", how="anti")
+    cases = blame_spells(blame_wording(_cases(jobs, outcomes)), outcomes)
     jobs, job_episodes = _judged(jobs.drop("cause", "evidence", "proven"), cases, outcomes, len(test_episodes))
-    failures = pl.concat([tests.with_columns(by_tests=False), jobs], how="diagonal")
+    failures = pl.concat([tests, jobs, _with_their_jobs(roll_ups, jobs)], how="diagonal")
     return Causes(failures, pl.concat([test_episodes, job_episodes]))
 
 
@@ -47,7 +50,8 @@ def _cases(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         pl.lit(None, dtype).alias(name) for name, dtype in unknown.items() if name not in failed
     )
     cases = failed.group_by(_CASE).agg(
-        pl.col("slot", "title", "bland", "infrastructure", "stated_cause", *unknown).min(), attempts=pl.len()
+        pl.col("slot", "title", "headline", "bland", "infrastructure", "stated_cause", "by_tests", *unknown).min(),
+        attempts=pl.len(),
     )
     ran = outcomes.jobs.select("job_id", "job", "runner", job_size=pl.col("tests_passed") + pl.col("tests_failed"))
     cases = cases.join(outcomes.slots.drop("url"), "slot").join(ran, "job_id")
@@ -94,3 +98,19 @@ def _with_their_tests(jobs: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
     summed = summed.join(jobs.filter(pl.col("infrastructure").is_null()).drop(SIGNED), "job_id")
     alone = jobs.join(summed, "job_id", how="anti").with_columns(by_tests=False)
     return pl.concat([alone, summed], how="diagonal")
+
+
+def _roll_ups(jobs: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    """Each failure of a job that only rolls up others, once for each of those that failed."""
+    failed = outcomes.jobs.filter(status="failed")
+    others = failed.filter("gating").select(*RUN, other="job_id", other_job="job")
+    onlookers = failed.filter(~pl.col("gating"), pl.col("may_fail").ne_missing(True)).select("job_id", *RUN)
+    silent = jobs.filter("bland", ~pl.col("by_tests")).select("job_id", "series", "slot", "attempt")
+    return silent.join(onlookers, "job_id").join(others, RUN).drop(RUN)
+
+
+def _with_their_jobs(roll_ups: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
+    theirs = roll_ups.join(jobs.select(*SIGNED, "cause", "evidence", "proven", other="job_id"), "other")
+    leading = theirs.sort(pl.col("cause").cast(DECISIVE_FIRST), "other_job", "other").unique("job_id", keep="first")
+    evidence = pl.format("It rolls up the job {}, which failed. {}", "other_job", "evidence")
+    return leading.with_columns(evidence=evidence, by_tests=True).drop("other", "other_job")

@@ -44,12 +44,15 @@ class Track:
     party: Ints
     code_start: Ints
     on_its_base: Flags  # It tested its branch as it is, on a known base.
+    tests_trunk: Flags  # Its trunk slots are real, not stand-ins.
 
     @classmethod
     def of(cls, slots: pl.DataFrame) -> Track:
         party = pl.col("party").rank("dense").fill_null(0).cast(pl.Int64)
         on_its_base = pl.col("base_known") & ~pl.col("merge_tested")
-        columns = slots.sort("slot").select("trunk", "position", "order", party, "code_start", on_its_base)
+        columns = slots.sort("slot").select(
+            "trunk", "position", "order", party, "code_start", on_its_base, "tests_trunk"
+        )
         return cls(*(column.to_numpy() for column in columns))
 
 
@@ -211,7 +214,7 @@ def _without_usual_flakes(streak: list[Failure], record: _Record, during: Flags,
 
 def _time_streaks(track: Track, clear: Flags, failures: list[Failure]) -> list[list[Failure]]:
     """Failures in one way with no pass between them in time, on whatever branch, that no one commit can explain."""
-    if len(failures) < _FEWEST_PARTIES:
+    if len(failures) < 2:
         return []
     passes = np.sort(track.order[clear])
     in_time = sorted(failures, key=lambda failure: track.order[failure.slot])
@@ -221,14 +224,19 @@ def _time_streaks(track: Track, clear: Flags, failures: list[Failure]) -> list[l
         if not failure.refuted:
             by_way[failure.cluster][gap].append(failure)
     # With no trunk to go by, a branch on an old base may pass in the middle of a breakage.
-    reach = 0 if track.trunk.any() else _STALE_PASSES
+    reach, parties = (0, _FEWEST_PARTIES) if track.tests_trunk[0] else (_STALE_PASSES, 2)
     return [
         spell
         for groups in by_way.values()
         for spell in _joined(groups, reach)
-        if len(spell) >= _FEWEST_PARTIES
-        and (any(f.passed_before for f in spell) or len({track.party[f.slot] for f in spell}) >= _FEWEST_PARTIES)
+        if len(spell) > 1
+        and (any(f.passed_before for f in spell) or len({_branch(track, f) for f in spell}) >= parties)
     ]
+
+
+def _branch(track: Track, failure: Failure) -> int:
+    """Trunk is one, but each stand-in for it is a pull request of its own."""
+    return int(track.party[failure.slot] or (0 if track.tests_trunk[0] else -1 - track.code_start[failure.slot]))
 
 
 def _joined(groups: dict[int, list[Failure]], reach: int) -> Iterator[list[Failure]]:
@@ -277,9 +285,9 @@ def _with_spell(
     )
     members.sort(key=lambda failure: track.order[failure.slot])
     record.explain(members)
-    later = np.flatnonzero(clear & (track.order > track.order[members[-1].slot]))
+    later = np.flatnonzero(clear & (track.trunk | ~track.tests_trunk) & (track.order > track.order[members[-1].slot]))
     fixed = int(later[track.order[later].argmin()]) if len(later) else None
     commits = len({track.code_start[failure.slot] for failure in members})
-    parties = len({track.party[failure.slot] for failure in members})
+    parties = len({_branch(track, failure) for failure in members})
     found = Episode("external" if external else "branches", members, None, members[0].slot, fixed, commits, parties)
     return [*(episode for episode in episodes if episode not in overlapping), found]

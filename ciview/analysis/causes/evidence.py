@@ -7,6 +7,13 @@ import polars as pl
 CAUSES = ("infrastructure", "breakage", "flake", "change", "unknown")
 # Of several causes in one job or build, the one that would have failed it by itself.
 DECISIVE_FIRST = pl.Enum(["change", "breakage", "infrastructure", "unknown", "flake"])
+# Machines do not cause these, however many tests they fail.
+CODE_ERROR = (
+    r"(?i)\b(?:Import|ModuleNotFound|Syntax|Name|Attribute|Type|Reference|NoSuchMethod|NoSuchField)Error\b"
+    r"|cannot find (?:symbol|module)|undefined (?:reference|symbol)|compil(?:e|ation) (?:error|fail)|build fail"
+)
+# These prove nothing, but they tip the scale when the shape of the data fits an outage and a bad commit alike.
+NETWORK_ERROR = r"(?i)connection ?(?:error|refused|reset)|\b50[234]\b|service unavailable|bad gateway|read timed out"
 
 
 def decide(cases: pl.DataFrame, fits: pl.Expr, cause: str | pl.Expr, evidence: pl.Expr) -> pl.DataFrame:

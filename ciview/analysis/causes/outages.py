@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
+
 import polars as pl
 
-from ciview.analysis.causes.evidence import decide
+from ciview.analysis.causes.evidence import CODE_ERROR, NETWORK_ERROR, decide
 from ciview.analysis.outcomes import Outcomes
 
 _BURST = ["job_id", "way"]
 _ANY_WAY = "*"
+_FEW = 5
 _TIMES_THE_USUAL = 4
-_AT_ONCE = "3h"
-# Machines do not cause these, however many tests they fail.
-_CODE_ERROR = (
-    r"(?i)\b(?:Import|ModuleNotFound|Syntax|Name|Attribute|Type|Reference|NoSuchMethod|NoSuchField)Error\b"
-    r"|cannot find (?:symbol|module)|undefined (?:reference|symbol)|compil(?:e|ation) (?:error|fail)|build fail"
-)
+_AT_ONCE = timedelta(hours=3)
 
 
 def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
@@ -32,7 +30,13 @@ def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         pl.col("in_burst").fill_null(False)
     )
     cases = decide(cases, pl.col("burst_cause").is_not_null(), pl.col("burst_cause"), pl.col("burst_evidence"))
-    return cases.drop("row", "burst_cause", "burst_evidence")
+    # The tail of a cascade may be too short to show as one, but it has the same message.
+    known = cases.filter(pl.col("burst_cause") == "infrastructure", ~pl.col("bland"))
+    known = known.filter(pl.col("series").n_unique().over("job_id", "cluster") >= _FEW)["cluster"].implode()
+    tests = pl.col("series").n_unique().over("job_id", "cluster")
+    echo = pl.col("cluster").is_in(known) & (tests >= 3) & (pl.col("repeats") == 1) & pl.col("passed_at").is_null()
+    evidence = pl.format("{} tests of this job failed at once, with the message of another outage.", tests)
+    return decide(cases, echo, "infrastructure", evidence).drop("row", "burst_cause", "burst_evidence")
 
 
 def _members(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
@@ -64,7 +68,14 @@ def _in_bursts(cases: pl.DataFrame, *, least: int, share: float) -> pl.DataFrame
     unrelated = pl.col("family").n_unique().over(_BURST) >= 3
     usual = (pl.len().over("config", "way") - pl.len().over(_BURST)) / pl.col("config_slots")
     return cases.filter(
-        ((tests >= least) & unrelated & ((of_job >= share) | (tests >= 20 * least)))
+        (
+            unrelated
+            & (
+                ((tests >= least) & (of_job >= share))
+                | ((tests >= least / 2) & (of_job >= 5 * share))
+                | (tests >= 20 * least)
+            )
+        )
         | ((tests >= 5 * least) & (of_job >= 0.25)),
         tests >= _TIMES_THE_USUAL * usual,
     )
@@ -77,13 +88,14 @@ def _described(members: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         pl.col("config", "code", "trunk", "time").first(),
         tests=pl.col("series").n_unique(),
         bland=pl.col("bland").any() | (pl.col("way").first() == _ANY_WAY),
-        code_error=pl.col("title").str.contains(_CODE_ERROR).mean() >= 0.5,
+        code_error=pl.col("title").str.contains(CODE_ERROR).mean() >= 0.5,
+        network_error=pl.col("headline").str.contains(NETWORK_ERROR).mean() >= 0.5,
         refuted=pl.col("proof").is_not_null().mean() >= 0.5,
         repeated=(pl.col("repeats") > 1).mean() >= 0.5,
         recovers=pl.col("recovers").fill_null(False).mean() >= 0.5,
     )  # fmt: skip
     timed = bursts.drop_nulls("time").sort("time")
-    together = timed.rolling("time", period="6h", offset=f"-{_AT_ONCE}", group_by="way", closed="both")
+    together = timed.rolling("time", period=2 * _AT_ONCE, offset=-_AT_ONCE, group_by="way", closed="both")
     together = together.agg(codes_at_once=pl.col("code").n_unique()).unique(["way", "time"])
     return bursts.join(together, ["way", "time"], how="left")
 
@@ -103,6 +115,11 @@ def _judged(bursts: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
     rule(pl.col("codes_at_once") >= 3, "infrastructure", "as did jobs of other commits within three hours")
     rule(
         once & pl.col("trunk") & pl.col("recovers"), "infrastructure", "in no other job, and passed on the next commit"
+    )
+    rule(
+        pl.col("network_error") & pl.col("trunk") & pl.col("recovers"),
+        "infrastructure",
+        "on the network, and passed on the next commit",
     )
     known = {*bursts.filter(~pl.col("bland"), cause="infrastructure")["way"]}
     rule(once & pl.col("way").is_in(list(known)), "infrastructure", "with the message of another outage")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import counted, decide, short
+from ciview.analysis.causes.evidence import CODE_ERROR, counted, decide, short
 from ciview.analysis.outcomes import Outcomes
 
 _WAY = ["series", "cluster"]
 _SCATTERED_PARTIES = 3
+_ENOUGH_OF_TRUNK = 100  # Passes, after which a flake would likely have shown there.
 _TOO_REGULAR = 0.005
 
 
@@ -47,13 +48,12 @@ def _with_record(cases: pl.DataFrame) -> pl.DataFrame:
     """Count occasions, not failures: a short streak is one, and so are all the failures of one branch."""
     undecided, trunk = pl.col("cause").is_null() & ~pl.col("in_burst") & ~pl.col("two_faced"), pl.col("trunk")
     isolated = undecided & trunk & pl.col("good_after").is_not_null()
+    alone = (pl.col("repeats") == 1) & (pl.col("attempts") == 1) & ~pl.col("title").str.contains(CODE_ERROR)
     occasion = pl.when("trunk").then(pl.col("passes_before").cast(pl.String)).otherwise("party")
     cases = cases.with_columns(
         isolated=isolated,
         solid=pl.when(pl.col("cause").eq_missing("flake") | isolated).then(occasion),
-        sighting=pl.when(
-            undecided & ~trunk & ~pl.col("bland") & (pl.col("repeats") == 1) & (pl.col("attempts") == 1)
-        ).then("party"),
+        sighting=pl.when(undecided & ~trunk & ~pl.col("bland") & alone).then("party"),
     )
 
     def distinct(column: pl.Expr, *within: str | pl.Expr) -> pl.Expr:
@@ -92,6 +92,8 @@ _between = (
 _may_flake = ~pl.col("in_burst") & (pl.col("rate") ** (pl.col("repeats") - 1) >= _TOO_REGULAR)
 _known_way = pl.format("Inferred: it has flaked in this way on {}.", counted("flakes_alike", "other occasion"))
 _repeated = pl.when(pl.col("repeats") > 1).then(pl.format(" It failed alike in {} jobs of this commit.", "repeats"))
+_scattered = pl.col("sighting").is_not_null() & (pl.col("occasions_alike") >= _SCATTERED_PARTIES)
+_spared_by_luck = (1 - pl.col("trunk_passes") / pl.col("passes")) ** pl.col("occasions_alike")
 _distinctive = ~_bland | (pl.col("flakes") == 0) | ~_may_flake
 
 _Rule = tuple[pl.Expr, str, pl.Expr | str]
@@ -132,7 +134,15 @@ _ON_BRANCHES: tuple[_Rule, ...] = (
         ),
     ),
     (
-        pl.col("sighting").is_not_null() & (pl.col("occasions_alike") >= _SCATTERED_PARTIES),
+        _scattered & (pl.col("trunk_passes") >= _ENOUGH_OF_TRUNK) & pl.col("tests_trunk") & (_spared_by_luck >= 0.05),
+        "unknown",
+        pl.format(
+            "It failed in this way on {} branches but never on trunk: a rare flake, or a common mistake.",
+            "occasions_alike",
+        ),
+    ),
+    (
+        _scattered & ((pl.col("trunk_passes") < _ENOUGH_OF_TRUNK) | ~pl.col("tests_trunk")),
         "flake",
         pl.format("Inferred: it failed in this way on {} unrelated branches, with passes between.", "occasions_alike"),
     ),

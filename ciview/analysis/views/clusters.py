@@ -89,7 +89,7 @@ def _trends(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
 
 
 def _concentrations(failures: pl.DataFrame, findings: Findings, scope: Scope) -> pl.DataFrame:
-    """A config, runner or step that has most of a cluster's jobs, but not most of all jobs."""
+    """A runner, else a config, else a step, that has most of a cluster's jobs, but not most of all jobs."""
     failed_step = pl.element().filter(pl.element().struct.field("status") == "failed").struct.field("step")
     jobs = scope.narrow(findings.outcomes.jobs).select(
         "job_id", "config", "runner", step=pl.col("steps").list.eval(failed_step).list.first()
@@ -97,13 +97,13 @@ def _concentrations(failures: pl.DataFrame, findings: Findings, scope: Scope) ->
     hit = failures.select("cluster", "job_id").unique().join(jobs, "job_id").with_columns(jobs=pl.len().over("cluster"))
     parts = []
     for name in ("runner", "config", "step"):
-        common = jobs.drop_nulls(name).filter(pl.len().over(name) >= _MOSTLY * pl.len())
+        common = jobs.drop_nulls(name).filter(pl.len().over(name) > pl.len() / 2)
         most = hit.drop_nulls(name).join(common, name, how="anti").group_by("cluster", name, "jobs").len()
         most = most.filter(pl.col("len") >= 3, pl.col("len") >= _MOSTLY * pl.col("jobs"))
         parts.append(
             most.select("cluster", concentration=pl.format(f"{name} {{}} ({{}} of {{}} jobs)", name, "len", "jobs"))
         )
-    return pl.concat(parts).group_by("cluster").agg(pl.col("concentration").str.join("; "))
+    return pl.concat(parts).group_by("cluster").agg(pl.col("concentration").first())
 
 
 def warnings(findings: Findings, scope: Scope) -> pl.DataFrame:

@@ -30,9 +30,12 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
             *map(commonest, ("cause", "title", "cluster", "owner")),
             pl.col("evidence", "url").last(),
             pl.col("bland").all(),
+            runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("job_id").n_unique() >= 3).then(
+                pl.col("runner").first()
+            ),
             builds_lost=pl.col("build").n_unique().cast(pl.Int64),
             prs_blocked=pl.col("pr").drop_nulls().n_unique().cast(pl.Int64),
-            rerun_hours=(pl.col("rerun_s").sum() / 3600).round(6),
+            rerun_hours=pl.col("rerun_s").sum() / 3600,
             tests=pl.col("test").drop_nulls().n_unique().cast(pl.Int64),
             test=pl.col("test").min(),
             configs=pl.col("config").unique().sort(),
@@ -46,7 +49,9 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
     named = pl.when(pl.col("tests") > 0).then(pl.concat_str("test", more, ignore_nulls=True))
     what = pl.when(by_message).then("title").otherwise(pl.coalesce(named, "job " + pl.col("configs").list.first()))
     found = found.with_columns(
-        fix=what,
+        fix=pl.concat_str(
+            pl.when(machines).then("runner " + pl.col("runner")), what, separator=": ", ignore_nulls=True
+        ),
         test=pl.when(pl.col("tests") == 1).then("test"),
         owner=pl.when(~machines).then("owner"),
         builds_won_back=pl.col("key").replace_strict(won, default=None, return_dtype=pl.Int64),
@@ -54,9 +59,23 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
             {key: n for n, key in enumerate(won)}, default=_RANKED, return_dtype=pl.Int64
         ),
     )
-    return found.sort("rank", -pl.col("builds_lost"), "key").select(
-        *("fix", "cause", "builds_won_back", "builds_lost", "prs_blocked", "rerun_hours", "tests", "test", "configs"),
-        *("owner", "first_seen", "last_seen", "cluster", "title", "evidence", "url"),
+    return (
+        findings.builds.as_measured(found)
+        .sort("rank", -pl.col("builds_lost"), "key")
+        .select(
+            *(
+                "fix",
+                "cause",
+                "builds_won_back",
+                "builds_lost",
+                "prs_blocked",
+                "rerun_hours",
+                "tests",
+                "test",
+                "configs",
+            ),
+            *("owner", "first_seen", "last_seen", "cluster", "title", "evidence", "url"),
+        )
     )
 
 

@@ -32,6 +32,8 @@ def flakiness(findings: Findings, scope: Scope) -> pl.DataFrame:
         failed=pl.Series(failed.count(every)),
         has_passed=pl.Series(passes > 0),
     )
+    telling = failures.filter(pl.col("cause").is_in(["flake", "breakage", "unknown"]))
+    frame = frame.join(telling.group_by("series").agg(pl.col("by_tests").mean() >= 0.5), "series", how="left")
     failures = scope.narrow(failures)
     frame = scope.narrow(frame.filter("listed")).join(_of_failures(failures, findings, scope), "series", how="left")
     frame = frame.join(_harm(failures, findings), "series", how="left").with_columns(
@@ -43,7 +45,9 @@ def flakiness(findings: Findings, scope: Scope) -> pl.DataFrame:
     # A job that only sums up its tests would say everything twice.
     urgency = pl.col("verdict").replace_strict(_URGENCY, return_dtype=pl.Int8)
     harm = (-pl.col("builds_lost"), -pl.col("prs_blocked"), -pl.col("flakes"), -pl.col("failed"))
-    return frame.sort(urgency, "by_tests", *harm, "config", "test", "series").select(_COLUMNS)
+    return (
+        findings.builds.as_measured(frame).sort(urgency, "by_tests", *harm, "config", "test", "series").select(_COLUMNS)
+    )
 
 
 def _of_failures(failures: pl.DataFrame, findings: Findings, scope: Scope) -> pl.DataFrame:
@@ -52,7 +56,6 @@ def _of_failures(failures: pl.DataFrame, findings: Findings, scope: Scope) -> pl
     ran = (outcomes.passed | failed) & outcomes.where(scope.admits(outcomes.slots))
     slots = failures.group_by("series", "slot").agg(
         proven=(pl.col("proven") & (pl.col("cause") == "flake")).any(),
-        by_tests=pl.col("by_tests").all(),
         retried=(pl.len() > pl.col("job_id").n_unique()) | pl.col("passed_at").is_not_null().any(),
         recovered=pl.col("passed_at").is_not_null().any(),
     )
@@ -69,7 +72,6 @@ def _of_failures(failures: pl.DataFrame, findings: Findings, scope: Scope) -> pl
     return slots.group_by("series").agg(
         pl.col("flips").sum(),
         proven_flakes=pl.col("proven").sum(),
-        by_tests=pl.col("by_tests").mean() >= 0.5,
         retry_pass_rate=pl.col("recovered").filter("retried").mean(),
     )
 
@@ -84,15 +86,10 @@ def _harm(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     blockers = findings.builds.blockers
     of_jobs = blockers.group_by("job_id").agg(job_s=pl.col("rerun_s").sum(), job_cost=pl.col("rerun_cost").sum())
     lost = lost.join(blockers.select("job_id", "series", "rerun_s", "rerun_cost"), ["job_id", "series"], how="left")
-    harm = lost.join(of_jobs, "job_id", how="left").group_by("series").agg(
+    return lost.join(of_jobs, "job_id", how="left").group_by("series").agg(
         builds_lost=pl.col("build").n_unique(),
         prs_blocked=pl.col("pr").drop_nulls().n_unique(),
         ejections=pl.col("build").filter("queued").n_unique(),
-        rerun_hours=(pl.coalesce("rerun_s", "job_s").sum() / 3600).round(6),
-        rerun_cost=pl.coalesce("rerun_cost", "job_cost").sum().round(6),
+        rerun_hours=pl.coalesce("rerun_s", "job_s").sum() / 3600,
+        rerun_cost=pl.coalesce("rerun_cost", "job_cost").sum(),
     )  # fmt: skip
-    timed, priced = findings.builds.jobs["duration_s"].count() > 0, bool(findings.snapshot.settings.prices)
-    return harm.with_columns(
-        pl.when(timed).then("rerun_hours").alias("rerun_hours"),
-        pl.when(timed and priced).then("rerun_cost").alias("rerun_cost"),
-    )

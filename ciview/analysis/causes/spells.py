@@ -1,0 +1,58 @@
+"""Outages in time: for some hours most jobs fail in one way, on whatever commit, and then no more."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import polars as pl
+
+from ciview.analysis.causes.evidence import CODE_ERROR, NETWORK_ERROR, decide, when
+from ciview.analysis.outcomes import Outcomes
+
+_SPELL = ["cluster", "spell"]
+_LONGEST_GAP = timedelta(hours=3)
+_LONGEST = timedelta(hours=12)  # What lasts longer is an external breakage.
+_MOST = 0.6
+
+
+def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    time = pl.col("time")
+    members = cases.filter(
+        pl.col("cause").is_null() & ~pl.col("bland") & ~pl.col("by_tests") & pl.col("passed_at").is_null(),
+        time.is_not_null() & ~pl.col("title").str.contains(CODE_ERROR),
+    ).sort("time", "trunk")
+    members = members.with_columns(spell=(time.diff() > _LONGEST_GAP).fill_null(False).cum_sum().over("cluster"))
+    spells = members.group_by(_SPELL).agg(
+        pl.col("config").unique(),
+        jobs=pl.col("job_id").n_unique(),
+        slots=pl.col("slot").n_unique(),
+        unrelated=pl.coalesce("test", "config").str.replace(r"\[.*\]$", "").n_unique(),
+        codes=pl.col("code").n_unique(),
+        parties=pl.col("party").n_unique(),
+        passed=pl.col("job_id").filter("passed_later").n_unique(),
+        began_on_trunk=pl.col("trunk").first(),
+        whole_jobs=pl.col("of_jobs").all(),
+        network_error=pl.col("headline").str.contains(NETWORK_ERROR).all(),
+        start=time.min(),
+        end=time.max(),
+    )
+    # A bad commit that is soon reverted fails the branches on it too, but it begins on trunk and passes no re-run.
+    suspicious = pl.col("network_error") | (pl.col("passed") > 0)
+    spread = (
+        pl.when(suspicious).then(pl.col("parties") >= 2).otherwise((pl.col("parties") >= 3) & ~pl.col("began_on_trunk"))
+    )
+    refuted = (pl.col("passed") >= pl.col("jobs") / 4) & (pl.col("whole_jobs") | (pl.col("codes") >= 2))
+    spells = spells.filter(
+        pl.col("jobs") >= 4, pl.col("unrelated") >= 3, pl.col("end") - pl.col("start") <= _LONGEST, spread | refuted
+    )
+    meanwhile = spells.explode("config").join(outcomes.slots.select("config", "time"), "config")
+    exposed = meanwhile.filter(time.is_between("start", "end")).group_by(_SPELL).len("exposed")
+    again = pl.when(pl.col("passed") > 0).then(pl.format(", and {} of them passed when run again", "passed"))
+    words = pl.format(
+        "Between {} and {}, {} jobs failed in this way, whatever their commit", when("start"), when("end"), "jobs"
+    )
+    found = spells.join(exposed, _SPELL).filter(pl.col("slots") >= _MOST * pl.col("exposed"))
+    found = found.select(*_SPELL, outage=pl.concat_str(words, again, pl.lit("."), ignore_nulls=True))
+    found = members.select("job_id", "series", *_SPELL).join(found, _SPELL).drop("spell")
+    cases = cases.join(found, ["job_id", "series", "cluster"], how="left", maintain_order="left")
+    return decide(cases, pl.col("outage").is_not_null(), "infrastructure", pl.col("outage")).drop("outage")
