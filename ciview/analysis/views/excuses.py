@@ -8,8 +8,11 @@ import polars as pl
 
 from ciview.analysis.causes.evidence import short
 from ciview.analysis.findings import Findings
+from ciview.analysis.signatures.masking import mask
+from ciview.analysis.signatures.wording import own_words
 
 _SAME_INCIDENT = timedelta(hours=24)
+_TELLING_WORDS = 3
 _PLACE = ("point", "party", "trunk", "position", "order", "code_start", "code_stop", "base")
 
 
@@ -41,7 +44,21 @@ def _text(words: str | pl.Expr) -> pl.Expr:
 def _placed(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     slots = findings.outcomes.slots.select("slot", *_PLACE)
     placed = failures.drop(_PLACE, strict=False).join(slots, "slot", maintain_order="left")
-    return placed.with_columns(name=pl.coalesce("test", "config"))
+    return _with_ways(placed).with_columns(name=pl.coalesce("test", "config"))
+
+
+def _with_ways(failures: pl.DataFrame) -> pl.DataFrame:
+    """Failures are the same if their `way` is: their cluster, or for a commonplace error its very words.
+
+    "'NoneType' object has no attribute 'size'" is too bland to join two tests, but twice in one test it is one bug.
+    """
+    in_a_test = pl.col("bland") & (pl.col("level") == "test") & (pl.col("excerpt") != "")
+    telling = [
+        line for line in failures.filter(in_a_test)["headline"].unique() if own_words(mask(line)) >= _TELLING_WORDS
+    ]
+    wordy = in_a_test & pl.col("headline").is_in(telling)
+    words = pl.when(wordy).then(pl.col("headline").str.replace_all(r"0x\w+|\d+", ""))
+    return failures.with_columns(way=pl.concat_str("cluster", words, ignore_nulls=True), bland=pl.col("bland") & ~wordy)
 
 
 def _with_base(own: pl.DataFrame, findings: Findings) -> pl.DataFrame:
@@ -50,11 +67,15 @@ def _with_base(own: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     fatal = findings.causes.failures.filter(pl.col("passed_at").is_null(), pl.col("cause") != "infrastructure")
     tried = (outcomes.passed | outcomes.bits(fatal)) & outcomes.where("trunk")
     slot = tried.previous(series, own["code_start"])
-    at_base = fatal.group_by("series", base_slot="slot").agg(
-        base_ways="cluster",
-        base_bland=pl.col("bland").any(),
-        base_flaked=(pl.col("cause") == "flake").all(),
-        base_url=pl.col("url").min(),
+    at_base = (
+        _with_ways(fatal.join(own, "series", how="semi"))
+        .group_by("series", base_slot="slot")
+        .agg(
+            base_ways="way",
+            base_bland=pl.col("bland").any(),
+            base_flaked=(pl.col("cause") == "flake").all(),
+            base_url=pl.col("url").min(),
+        )
     )
     own = own.with_columns(
         base_slot=pl.Series(slot),
@@ -63,7 +84,7 @@ def _with_base(own: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     )
     return own.join(at_base, ["series", "base_slot"], how="left", maintain_order="left").with_columns(
         base_passed=(pl.col("base_slot") >= 0) & pl.col("base_ways").is_null(),
-        base_alike=pl.col("base_ways").list.contains(pl.col("cluster")).fill_null(False),
+        base_alike=pl.col("base_ways").list.contains(pl.col("way")).fill_null(False),
     )
 
 
@@ -73,7 +94,7 @@ def _with_witnesses(own: pl.DataFrame, others: pl.DataFrame, findings: Findings)
     def theirs(name: str) -> pl.Expr:
         return pl.col(f"{name}_right")
 
-    facts = ("cluster", "name", "series", "cause", "time", "url", *_PLACE)
+    facts = ("way", "name", "series", "cause", "time", "url", *_PLACE)
     outside = (theirs("point") != pl.col("point")) & (theirs("party") != pl.col("party")).fill_null(True)
     # A change that went on to break trunk must not be excused by the breakage that it caused.
     earlier = (
@@ -86,7 +107,7 @@ def _with_witnesses(own: pl.DataFrame, others: pl.DataFrame, findings: Findings)
     flaked = (theirs("cause") == "flake") & (earlier | ~theirs("trunk") | _trunk | ~pl.col("landed"))
     landed = findings.snapshot.pull_requests.filter(outcome="merged")["pr"].to_list()
     mine = own.select("row", "episode", *facts, landed=pl.col("pr").is_in(landed).fill_null(False))
-    pairs = mine.join(others.select("episode", *facts), ["cluster", "name"]).filter(outside)
+    pairs = mine.join(others.select("episode", *facts), ["way", "name"]).filter(outside)
     seen = pairs.sort(theirs("order")).group_by("row").agg(
         seen_before=earlier.any(),
         broke_before=broke.any(),

@@ -6,6 +6,7 @@ from tests.pull_requests import BREAK, DISK, FLAKE, OWN, history, pull, sha, tru
 
 TIP = "ValueError: the invoice total is negative"
 MERGED = "ValueError: the tax table has a duplicate region"
+NULL = "AttributeError: 'NoneType' object has no attribute 'size'"
 CALM = "." * 24
 TRUNK = {
     "steady": CALM,
@@ -24,6 +25,9 @@ CASES = {
     "a test that trunk had repaired": ("broken", 21, BREAK, "new"),
     "no message here or at the base": ("mute", 12, "", "unknown"),
     "a base that failed alike just once": ("tip", 23, TIP, "broken_trunk"),
+    "a commonplace error in the same words": ("null", 12, NULL, "broken_trunk"),
+    "a commonplace error in other words": ("null", 13, NULL.replace("size", "name"), "new"),
+    "a bare assertion here and at the base": ("bare", 12, "AssertionError", "unknown"),
     "a full disk": ("steady", 7, DISK, "infrastructure"),
     "a test listed as unstable": ("listed", 5, OWN, "unstable"),
     "the change that went on to break trunk": ("merged", 19, MERGED, "new"),
@@ -33,7 +37,12 @@ CASES = {
 @pytest.fixture(scope="module")
 def ci(tmp_path_factory):
     results = [each for test, marks in TRUNK.items() for each in trunk(test, marks)]
-    for test, marks, message in (("tip", "." * 23 + "B", TIP), ("merged", "." * 20 + "BBBB", MERGED)):
+    for test, marks, message in (
+        ("tip", "." * 23 + "B", TIP),
+        ("merged", "." * 20 + "BBBB", MERGED),
+        ("null", TRUNK["broken"], NULL),
+        ("bare", TRUNK["broken"], "AssertionError"),
+    ):
         results += [each | {"message": each["message"] and message} for each in trunk(test, marks)]
     results += [pull(pr, base, test, message) for pr, (test, base, message, _) in enumerate(CASES.values(), 1)]
     results += [
