@@ -5,6 +5,7 @@ from __future__ import annotations
 import bz2
 import gzip
 import hashlib
+import io
 import itertools
 import lzma
 import os
@@ -24,6 +25,7 @@ MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_EXPANSION = 500  # Of an archive's size, once it has unpacked to FREE_BYTES.
 FREE_BYTES = 2**30
 MAX_MEMBERS = 1_000_000
+_MAX_HEADER_BYTES = 16 * 2**20
 
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__MACOSX", ".ipynb_checkpoints"}
 _ZIPS_THAT_ARE_NOT_FOLDERS = {".jar", ".war", ".whl", ".egg", ".apk", ".aar", ".nupkg", ".xlsx", ".docx", ".ods"}
@@ -81,6 +83,15 @@ class _Allowance:
         except BaseException:
             target.unlink(missing_ok=True)
             raise
+
+
+class _ShortReads(io.BufferedReader):
+    """tarfile takes a header into memory whole, however long it claims to be."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if not 0 <= (size or 0) <= _MAX_HEADER_BYTES:
+            raise FormatError(f"it has a header of more than {_MAX_HEADER_BYTES // 2**20} MB")
+        return super().read(size)
 
 
 def walk(path: Path, scratch: Path) -> Iterator[File | Refusal]:
@@ -146,16 +157,17 @@ def _unpacker(path: Path) -> Callable[[File, Path, _Allowance], Iterator[File | 
     return _decompress if compressed else None
 
 
-def _open_compressed(path: Path) -> IO[bytes]:
+def _decompressing(path: Path) -> Any:
+    """The file, opened so that it reads as if it were not compressed."""
     with path.open("rb") as file:
         head = file.read(8)
-    opened: IO[bytes] = next(opener(path) for magic, opener in _COMPRESSIONS.items() if head.startswith(magic))
-    return opened
+    opener = next((opener for magic, opener in _COMPRESSIONS.items() if head.startswith(magic)), None)
+    return opener(path) if opener else path.open("rb")
 
 
 def _decompressed_head(path: Path) -> bytes:
-    with _open_compressed(path) as file:
-        return file.read(512)
+    with _decompressing(path) as file:
+        return bytes(file.read(512))
 
 
 def _decompress(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File]:
@@ -164,7 +176,7 @@ def _decompress(file: File, scratch: Path, allowance: _Allowance) -> Iterator[Fi
     # Files that were compressed one by one stay side by side, for they may make one report.
     folder = scratch / hashlib.sha256(bytes(file.path.parent)).hexdigest()[:16]
     target = _unused(folder / inside.name)
-    allowance.copy(_open_compressed(file.path), target)
+    allowance.copy(_decompressing(file.path), target)
     yield replace(file, path=target, inside=str(inside))
 
 
@@ -185,7 +197,7 @@ def _unzip(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File | 
 
 def _untar(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File]:
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    with tarfile.open(file.path) as archive:
+    with _ShortReads(_decompressing(file.path)) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
         for number, entry in enumerate(archive):
             allowance.check(entry.size, 0 if number < MAX_MEMBERS else number + 1)
             member = _member(file, entry.name, folder) if entry.isfile() else None  # Links could lead anywhere.

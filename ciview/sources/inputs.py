@@ -77,16 +77,14 @@ def survey(request: Request, scratch: Path) -> Survey:
             found.refused.append(item)
         elif not (request.manifest and item.path.samefile(request.manifest)):
             files.append(item)
-    taken: set[tuple[Path, Origin]] = set()
-    for file in files:
+    taken: set[Path] = set()
+    for file in (file for file in files if file.path not in taken):
         try:
             from_path = pattern.origin(file) if pattern else Origin()
             given = request.flags.over((manifest and manifest.origin(file)) or Origin()).over(from_path or Origin())
-            if from_path is not None and (file.path, given) in taken:
-                continue
             if from_path is not None and (report := examine(file, given)):
                 found.inputs.append(report)
-                taken.update((part, given) for part in report.parts if len(report.parts) > 1)
+                taken.update(report.parts if len(report.parts) > 1 else ())
             else:
                 found.passed_over.append(file.name)
         except (FormatError, OSError) as error:

@@ -99,6 +99,12 @@ def test_the_number_of_members_has_a_limit(unpack, monkeypatch, pack):
     assert unpack(pack(dict.fromkeys("abc", b"1")))[1] == ["it holds more than 2 files"]
 
 
+def test_a_tar_header_has_a_limit(unpack):
+    entry = tarfile.TarInfo("a")
+    entry.type, entry.size = tarfile.GNUTYPE_LONGNAME, 2**30
+    assert unpack(entry.tobuf(tarfile.GNU_FORMAT)) == ({}, ["it has a header of more than 16 MB"])
+
+
 def test_a_link_back_up_a_folder_is_followed_once(tmp_path):
     (tmp_path / "a.xml").write_text("1")
     (tmp_path / "again").symlink_to(tmp_path)

@@ -22,6 +22,8 @@ MAX_ELEMENTS = 20_000_000  # Counted by their opening brackets. Each takes a few
 MAX_DEPTH = 200
 MAX_ATTEMPTS = 1_000  # For a report that only counts them.
 
+# What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
+BANNER = r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+"
 OUTSIDE_TESTS = "(outside any test)"
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -78,6 +80,8 @@ def batch(origin: Origin, results: list[Result], *, cut_short: bool, warnings: S
     missing = "the end of its report" if cut_short else None if results else "any test: its report is empty"
     if cut_short:
         warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
+    elif missing:
+        warnings = ["it holds no tests"]
     jobs = [Job(origin, missing=missing)] if missing else []
     return Batch(origin, results=result_frame(results), jobs=jobs, warnings=warnings)
 

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
-from ciview.formats.reports.building import MAX_DEPTH, content
+from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
 from ciview.text import decode, file_encoding
 
 Object = dict[str, Any]
 
-# What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
-_START = re.compile(r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+(?=\{)")
+_START = re.compile(BANNER + r"(?=\{)")
 _TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)(?:"(\s*:)?|\\?\Z)|[{}\[\],]', re.S)
 _UNFINISHED = "\0unfinished"
 _MAX_LINE_CHARACTERS = 2**28

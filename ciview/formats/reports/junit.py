@@ -14,6 +14,7 @@ from ciview.errors import FormatError
 from ciview.formats.reports import bazel_attempts, building, xml
 from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, hides_retries, seconds
 from ciview.records import Batch, Format, Job, Origin
+from ciview.text import count
 
 _ROOTS = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
@@ -71,8 +72,9 @@ def _report(path: Path) -> Batch:
     )
     warnings = [*tree.warnings, *_hidden_retries(tree.root, suites)]
     batch = building.batch(origin, results, cut_short=tree.cut_short, warnings=warnings)
-    if tree.fault and sum(1 for _ in tree.root.iter("testcase")) > len(names):
-        return replace(batch, jobs=[Job(origin, missing="the tests in a malformed part of its report")])
+    if (lost := len(list(tree.root.iter("testcase"))) - len(names)) > 0:
+        missing = f"{count(lost, 'test case')} outside any suite"
+        return replace(batch, jobs=[Job(origin, missing=missing)], warnings=[f"left out {missing}", *warnings])
     return batch
 
 

@@ -11,13 +11,15 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from ciview.errors import FormatError
-from ciview.formats.reports.building import MAX_DEPTH, content
+from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
 from ciview.text import decode, encoding_of, plain
 
-_ROOT = re.compile(r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)\s*)*+<((?:\w+:)?([\w.-]+))", re.S)
+_ROOT = re.compile(
+    BANNER + r"(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)\s*)*+<((?:\w+:)?([\w.-]+))", re.S
+)
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']((?!utf)[\w-]+)""", re.I)
-_CONTROL_REFERENCE = re.compile(r"&#(?:x0*([01]?[0-9a-f])|0*([12]?\d|3[01]));", re.I)
+_REFERENCE = re.compile(r"&#(?:x([0-9a-f]+)|([0-9]{1,99}));", re.I)
 _VERBATIM = r"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)|(?P<comment><!--[^<]*?-->)"
 _BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)"
 _FREE_TEXT = re.compile(r"""(\s(?:message|name)=")([^<]{0,20000}?)(?="(?:\s+[\w:.-]+=["']|\s*/?>))""")
@@ -81,7 +83,7 @@ def _recover(text: str, vocabulary: Collection[str], fault: str) -> Tree:
         return Tree(ElementTree.fromstring(text))
     from lxml import etree  # Seldom needed, and every worker process would pay for the import.
 
-    text = _escaped(_DECLARATION.sub("", plain(_CONTROL_REFERENCE.sub(_control_character, text))), vocabulary)
+    text = _escaped(_DECLARATION.sub("", plain(_REFERENCE.sub(_without_forbidden, text))), vocabulary)
     text = _FREE_TEXT.sub(lambda found: found[1] + found[2].replace('"', "&quot;"), text)
     last = text.rfind("<")
     if not _WHOLE_TAG.match(text, last):
@@ -114,6 +116,8 @@ def _escaped(text: str, vocabulary: Collection[str]) -> str:
     return re.sub(rf"{_VERBATIM}|{_BARE_AMPERSAND}|<(?!/?{tag})|\]\]>", escape, text, flags=re.S)
 
 
-def _control_character(reference: re.Match[str]) -> str:
-    character = chr(int(reference[1], 16) if reference[1] else int(reference[2]))
-    return reference[0] if character in "\t\n\r" else character
+def _without_forbidden(reference: re.Match[str]) -> str:
+    """XML forbids some characters even by number. An escape is let through, so that its whole colour code goes."""
+    code = int(reference[1], 16) if reference[1] else int(reference[2])
+    allowed = code in (9, 10, 13) or 0x20 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code < 0x110000
+    return reference[0] if allowed else "\x1b" * (code == 0x1B)

@@ -102,6 +102,8 @@ def _regular(path: Path, header: Header, names: list[str], encoding: str) -> Ite
                 # Arrow keeps a space after a separator, and then misses the quotation mark behind it.
                 if frame.select(pl.any_horizontal(pl.all().str.starts_with(" ").all())).item():
                     raise ValueError
+                if frame.height and "\n" in frame[-1, -1]:  # It lets an open quotation run on to the end.
+                    raise ValueError
                 yield frame
     except ValueError:  # ArrowInvalid and UnicodeDecodeError are kinds of it.
         yield None

@@ -63,7 +63,7 @@ def test_any_encoding_gives_the_same_even_when_misdeclared(tmp_path, declared, e
     ("failure", "message"),
     [
         ("<failure>\x1b[31mred\x1b[0m\x00</failure>", "red"),
-        ("<failure>&#27;[31mred&#x1B;[0m</failure>", "red"),
+        ("<failure>&#27;[31mred&#x1B;[0m&#xD83D;</failure>", "red"),
         ("<failure>a && b &nbsp;</failure>", "a && b &nbsp;"),
         ("<failure>got <Cart object> and 1 < 2</failure>", "got <Cart object> and 1 < 2"),
         ('<failure message="expected:<1> but was:<2>"/>', "expected:<1> but was:<2>"),
@@ -100,6 +100,11 @@ def test_huge_output_is_read_even_in_a_malformed_report(tmp_path):
 
 def test_an_empty_report_says_that_its_job_lacks_tests(tmp_path):
     assert "empty" in read(saved(tmp_path, '<testsuites tests="5"/>')).jobs[0].missing
+
+
+def test_cases_that_are_left_out_are_counted(tmp_path):
+    batch = read(saved(tmp_path, suite(case(), f"<group>{case(name='b')}</group>")))
+    assert batch.warnings == ["left out 1 test case outside any suite"]
 
 
 def test_bazels_attempts_are_one_report_in_the_order_of_their_numbers(tmp_path):

@@ -123,9 +123,10 @@ def test_a_look_alike_is_no_report(tmp_path, content):
     assert formats.identify(saved(tmp_path, content)) is None
 
 
-def test_json_may_stand_between_a_banner_and_other_output(tmp_path):
-    text = f"\n> shop@1.0.0 test\n> jest --json\n\n{(OUTPUT / 'jest.json').read_text()}\nDone in 2s.\n"
-    assert marks(read(saved(tmp_path, text))) == SAMPLES[OUTPUT / "jest.json"][1]
+@pytest.mark.parametrize("name", ["jest.json", "jest.xml"])
+def test_a_report_may_stand_between_a_banner_and_other_output(tmp_path, name):
+    text = f"\n> shop@1.0.0 test\n> jest --json\n\n{(OUTPUT / name).read_text()}\nDone in 2s.\n"
+    assert marks(read(saved(tmp_path, text))) == SAMPLES[OUTPUT / name][1]
 
 
 def test_a_status_that_is_not_known_is_refused_by_name(tmp_path):

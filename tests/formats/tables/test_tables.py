@@ -115,7 +115,7 @@ def test_the_rest_of_a_column_settles_an_ambiguous_cell(tmp_path):
         ("Title\ntest,status\n\na,maybe\n", "row 4, column status: 'maybe' is not a status"),
         ("test,status\na,\n", "row 2 has no status"),
         ("test,status\na,failed,why\n", "row 2 has 3 cells under 2 headers"),
-        ('test,status,message\na,"failed,why\nb,passed,\n', "row 2 has a quotation mark that does not close"),
+        ('test,status,message\na,failed,"why\nb,passed,\n', "row 2 has a quotation mark that does not close"),
         ("benchmark,value,unit\na,1244,ms\nb,12", "cut short in row 3"),
         ("test,status,test\na,ok,b\n", "two columns named test"),
         ("run,name,status\n1,a,ok\n", "may hold tests or jobs"),
