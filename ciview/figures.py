@@ -25,7 +25,13 @@ def figure(value: float | None, unit: str) -> str:
         return "not measured"
     if unit == "%":
         return percent(value / 100)
-    return f"{value:,.1f} h" if unit == "hours" else f"{value:,.2f}" if unit == "money" else f"{value:,.0f}"
+    return (
+        f"{value:,.{int(value < 100)}f} h"
+        if unit == "hours"
+        else f"{value:,.2f}"
+        if unit == "money"
+        else f"{value:,.0f}"
+    )
 
 
 def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
@@ -37,3 +43,10 @@ def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
 
 def short_commit(name: str) -> str:
     return name[:8] if _HASH.fullmatch(name) else name
+
+
+def duration(seconds: float) -> str:
+    """Such as 1h 41m 28s."""
+    minutes, whole = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"

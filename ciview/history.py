@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import polars as pl
 
 from ciview import ingest
-from ciview.settings import Settings, default_database, settings_for
+from ciview.errors import UsageError
+from ciview.settings import default_database, settings_for
 from ciview.store import database, loads
 
 if TYPE_CHECKING:
@@ -43,20 +44,24 @@ class History:
     `workflow`, `config`, `test` and `owner`.
     """
 
-    def __init__(self, path: Place | None = None, *, project: str | None = None, settings: Place | None = None) -> None:
+    def __init__(
+        self,
+        path: Place | None = None,
+        *,
+        project: str | None = None,
+        settings: Place | None = None,
+        spark: object = None,
+    ) -> None:
         self.path = (Path(path) if path else default_database()).expanduser().absolute()
-        self._project = project
+        if spark is not None and not self.path.is_dir():
+            raise UsageError(f"Spark reads the folder that `ciview export` writes, and {self.path} is not one")
+        self._project, self._spark = project, spark
         self._settings_path = Path(settings) if settings else None
         self._settings = settings_for(self.path, self._settings_path)
         self._held: Catalogue | None = None
 
     def __repr__(self) -> str:
         return f"ciview.History({str(self.path)!r}{f', project={self._project!r}' if self._project else ''})"
-
-    @property
-    def settings(self) -> Settings:
-        """ciview.toml, as it was when the history was opened or last asked for a view."""
-        return self._settings
 
     def flakiness(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
         """Each test and job in each config: its verdict, its flake rate with a 95% interval, and its harm."""
@@ -73,6 +78,14 @@ class History:
     def fixes(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
         """What to fix first, by the builds that each fix wins back."""
         return self._view("fixes", narrowing)
+
+    def costs(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """What each cause cost: builds, pull requests, and machine time on re-runs."""
+        return self._view("costs", narrowing)
+
+    def executions(self, series: pl.DataFrame, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
+        """Each execution, passing ones too, of the series that a frame's `test` and `config` name: for charts."""
+        return self._view("executions", narrowing, wanted=series)
 
     def clusters(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
         """Failures grouped by their root cause."""
@@ -176,9 +189,18 @@ class History:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""
         return self._catalogue().notes(self._project)
 
-    def sql(self, query: str) -> pl.DataFrame:
-        """Run one SELECT on the tables and views. With no project chosen, they hold all projects' rows."""
-        return self._catalogue().sql(self._project, query)
+    def sql(self, query: str, /, **values: object) -> pl.DataFrame:
+        """Run one SELECT on the tables and views. With no project chosen, they hold all projects' rows.
+
+        The query reads a value as `$name`, and a polars frame as the table `name`.
+        """
+        return self._catalogue().sql(self._project, query, values)
+
+    def export(self, folder: Place) -> None:
+        """Write every table as Parquet. `load` reads the folder back, and `ciview.open` reads it in place."""
+        from ciview.export import export
+
+        export(self._catalogue().snapshots(self._project), Path(folder).expanduser())
 
     def load(
         self,
@@ -233,7 +255,7 @@ class History:
         from ciview.analysis.views.catalogue import Catalogue  # A load need not wait for this import.
 
         self._settings = settings_for(self.path, self._settings_path)
-        current = Catalogue(self.path, self._settings, database.revision(self.path))
+        current = Catalogue(self.path, self._settings, database.revision(self.path), self._spark)
         if self._held != current:
             self._held = current
         return self._held

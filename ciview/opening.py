@@ -14,12 +14,17 @@ from ciview.settings import default_database
 _DEMO = Path("data/demo")
 
 
-def open(path: Place | None = None, *, project: str | None = None, settings: Place | None = None) -> History:
+def open(
+    path: Place | None = None, *, project: str | None = None, settings: Place | None = None, spark: object = None
+) -> History:
     """The history in a database file: by default $CIVIEW_DB, else the nearest data/ci.duckdb.
 
     The file need not exist until it is read: `load` and `pull` make it. A notebook that names no database and finds
-    none gets the simulated demo, and says so.
+    none gets the simulated demo, and says so. `path` may also be the folder of an export, and then a `spark` session
+    takes over the scan of all results.
     """
+    if spark is not None:
+        return History(path, project=project, settings=settings, spark=spark)
     if path is None:  # `ciview lab` and `ciview report` pass their options on in this way.
         project = project or os.environ.get("CIVIEW_PROJECT") or None
         settings = settings or os.environ.get("CIVIEW_SETTINGS")

@@ -54,7 +54,7 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
         "gating", "first_try", status="failed"
     )
     red = red.select("job_id", "build", "queued", pl.col("rerun_s", "rerun_cost") / pl.len().over("run"))
-    blockers = causes.failures.filter(~pl.col("by_tests"), pl.col("passed_at").is_null()).join(red, "job_id")
+    blockers = causes.failures.filter(~pl.col("derived"), pl.col("passed_at").is_null()).join(red, "job_id")
     blockers = blockers.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
     blockers = blockers.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
     return Builds(jobs, _builds(jobs, causes), blockers, bool(prices))

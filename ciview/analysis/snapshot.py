@@ -18,6 +18,7 @@ from ciview.store.spark import reduce_on_spark
 
 RUN = ["run", "run_attempt"]
 
+_PROPOSED = pl.col("pr").is_not_null() | pl.col("event").eq_missing("pull_request")
 _OF_THE_RUN = ("commit", "branch", "pr", "base", "workflow")
 WORST_FIRST = pl.Enum(["failed", "pending", "cancelled", "passed", "skipped"])
 _COMMITS = """
@@ -72,7 +73,7 @@ class Snapshot:
     def trunk(self) -> str | None:
         """The trunk's name, if rows name branches and one can be told."""
         stated = self.query("select arg_max(trunk, load_id) from store.loads where project = $project").item()
-        branches = set(self._runs.filter(pl.col("pr").is_null())["branch"].drop_nulls())
+        branches = set(self._runs.filter(~_PROPOSED)["branch"].drop_nulls())
         usual = next((name for name in ("main", "master") if name in branches), None)
         return self.settings.trunk or stated or usual or (branches.pop() if len(branches) == 1 else None)
 
@@ -85,7 +86,7 @@ class Snapshot:
         """One row per attempt of a run. `point` is its commit, or stands in for one."""
         runs = self._runs.join(self._commits.select("commit", "committed_at"), "commit", how="left")
         # A merge queue's run was a run of trunk if its commit landed.
-        pushed = pl.col("pr").is_null() & (pl.col("branch").is_null() | pl.col("branch").eq_missing(self.trunk))
+        pushed = ~_PROPOSED & (pl.col("branch").is_null() | pl.col("branch").eq_missing(self.trunk))
         queued = (pl.col("event") == "merge_group") | pl.col("branch").str.contains(r"^gh-readonly-queue/|/train$")
         landed = {*runs.filter(pushed)["commit"], *self._commits.filter(self._held_by_trunk)["commit"]}
         landed = (landed | set(self.pull_requests["merge_commit"])) - {None}

@@ -82,7 +82,7 @@ TABLES: dict[str, FrameOf] = {
 
 
 def run_sql(
-    query: str, snapshots: Sequence[Snapshot], views: Mapping[str, FrameOf], values: Mapping[str, object] = {}
+    query: str, snapshots: Sequence[Snapshot], views: Mapping[str, FrameOf], values: Mapping[str, object]
 ) -> pl.DataFrame:
     """Answer a query that only reads. Just the tables and views that it names are computed."""
     try:

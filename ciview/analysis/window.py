@@ -38,6 +38,7 @@ class Window:
     trunk: str | None
     since: datetime | None  # None where the history has no times.
     until: datetime | None
+    oldest: datetime | None  # Of all runs.
     newest: datetime | None
     first_commit: str | None
     last_commit: str | None
@@ -66,6 +67,7 @@ def window_of(snapshot: Snapshot, since: datetime | None) -> Window:
         trunk=snapshot.trunk,
         since=since,
         until=snapshot.until or snapshot.newest,
+        oldest=snapshot.runs.select(pl.col("time").min()).item(),
         newest=snapshot.newest,
         first_commit=commits[0] if len(commits) else None,
         last_commit=commits[-1] if len(commits) else None,

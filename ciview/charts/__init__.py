@@ -7,7 +7,7 @@ from ciview.charts.page import excerpt, figures, header, say, setup, show
 from ciview.charts.pickers import picker
 from ciview.charts.shared import cluster_timeline, outcome_grid, rate_intervals, step_multiples
 from ciview.charts.tables import table
-from ciview.charts.theme import COLOURS, outcome_colour, series_name, time_axis, time_tip
+from ciview.charts.theme import COLOURS, count_axis, outcome_colour, series_name, time_axis, time_tip
 from ciview.figures import percent, short_commit
 from ciview.text import count
 
@@ -15,6 +15,7 @@ __all__ = [
     "COLOURS",
     "cluster_timeline",
     "count",
+    "count_axis",
     "excerpt",
     "figures",
     "header",

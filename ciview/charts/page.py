@@ -27,8 +27,14 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _SPARKLINE = 96, 30
 
-_environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_environment = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
 _environment.globals |= {"count": count, "figure": figure, "short_commit": short_commit}
+# A long name wraps where its parts end.
+_environment.filters["breakable"] = lambda text: Markup("<wbr>").join(
+    re.split(r"(?<=[./:_])(?=[^\W\d])", text) if len(text) > 32 else [text]
+)
 
 
 def part(name: str, *arguments: object) -> HTML:
@@ -54,7 +60,10 @@ def _assets() -> str:
 
 
 def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
-    if ("mark" in spec or "layer" in spec) and not {"width", "facet", "row", "column"} & {*spec, *spec.get("encoding", ())}:
+    if ("mark" in spec or "layer" in spec) and not {"width", "facet", "row", "column"} & {
+        *spec,
+        *spec.get("encoding", ()),
+    }:
         spec = spec | {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
     return {"text/html": part("chart", f"cv-{uuid.uuid4().hex}", spec).data, "text/plain": "(a chart)"}
 
@@ -119,4 +128,7 @@ def _sparkline(values: Sequence[float | None]) -> list[tuple[float, float]]:
         return []
     width, height = _SPARKLINE
     top = max(value for _, value in known) or 1
-    return [(round(3 + at * (width - 6) / (len(values) - 1), 1), round(3 + (1 - value / top) * (height - 6), 1)) for at, value in known]
+    return [
+        (round(3 + at * (width - 6) / (len(values) - 1), 1), round(3 + (1 - value / top) * (height - 6), 1))
+        for at, value in known
+    ]

@@ -2,7 +2,7 @@
 window.cvDraw = () => {
   for (const [id, spec] of (window.cvQueue || []).splice(0)) {
     const place = document.getElementById(id);
-    if (place) vegaEmbed(place, spec, { actions: false, renderer: "svg", loader: { target: "_blank", rel: "noreferrer" } });
+    if (place) vegaEmbed(place, spec, { actions: false, renderer: "svg", logLevel: 1, loader: { target: "_blank", rel: "noreferrer" } });
   }
 };
 window.cvDraw();

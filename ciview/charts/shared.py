@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ciview.charts.theme import COLOURS, WIDTH, outcome_colour, series_name, time_axis, time_tip
+from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, series_name, time_axis, time_tip
 
 _LABELS = 440  # Pixels for long names.
 _POINTS = 250
@@ -21,7 +21,13 @@ def rate_intervals(flakiness: pl.DataFrame) -> Any:
     pointed = alt.selection_point(fields=["series"], on="pointerover", clear="pointerout")
     base = alt.Chart(rows).encode(
         opacity=alt.when(pointed).then(alt.value(1)).otherwise(alt.value(0.45)),
-        tooltip=["test:N", "config:N", "owner:N", *(alt.Tooltip(f"{name}:Q", format=".1%") for name in rates), *(f"{name}:Q" for name in counts)],
+        tooltip=[
+            "test:N",
+            "config:N",
+            "owner:N",
+            *(alt.Tooltip(f"{name}:Q", format=".1%") for name in rates),
+            *(f"{name}:Q" for name in counts),
+        ],
     )
     order = alt.Y("series:N", sort=rows["series"].to_list(), title=None)
     axis = alt.Axis(format="~%", tickCount=5)
@@ -30,7 +36,12 @@ def rate_intervals(flakiness: pl.DataFrame) -> Any:
     )
     dot = base.mark_circle(color="currentColor", size=50).encode(alt.X("flake_rate:Q"), order).add_params(pointed)
     lost = base.encode(
-        alt.X("builds_lost:Q", title="builds lost", axis=alt.Axis(tickMinStep=1, format="d", tickCount=4), scale=alt.Scale(domainMin=0, domainMax=max(rows["builds_lost"], default=1) or 1)),
+        alt.X(
+            "builds_lost:Q",
+            title="builds lost",
+            axis=count_axis(),
+            scale=alt.Scale(domainMin=0, domainMax=max(rows["builds_lost"], default=1) or 1),
+        ),
         order.axis(None),
     )
     bars = lost.mark_bar(size=12) + lost.mark_text(align="left", dx=4, fontSize=11).encode(text="builds_lost:Q")
@@ -41,10 +52,12 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
     """For these rows of `ci.clusters()`, a circle for each day with failures: its area their number, in their cause's colour."""
     titles = clusters.select(
         "cluster",
-        title=pl.when(pl.col("title").is_duplicated()).then(pl.format("{} ({})", "title", "cluster")).otherwise("title"),
+        title=pl.when(pl.col("title").is_duplicated())
+        .then(pl.format("{} ({})", "title", "cluster"))
+        .otherwise("title"),
     )
     days = (
-        failures.filter(~pl.col("by_tests"))
+        failures.filter(~pl.col("derived"))
         .drop_nulls("time")
         .join(titles, "cluster")
         .group_by("title", "cause", day=pl.col("time").dt.truncate("1d"))
@@ -56,8 +69,10 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
         alt.Chart(days)
         .mark_circle(opacity=0.85)
         .encode(
-            time_axis("day", padding=14),
-            alt.Y("title:N", sort=titles["title"].to_list(), title=None, axis=alt.Axis(labelExpr="datum.label", grid=True)),
+            time_axis("day", padding=24),
+            alt.Y(
+                "title:N", sort=titles["title"].to_list(), title=None, axis=alt.Axis(labelExpr="datum.label", grid=True)
+            ),
             outcome_colour("cause", days["cause"]),
             alt.Size("failures:Q", scale=area, legend=None),
             href="url:N",
@@ -73,7 +88,9 @@ def outcome_grid(executions: pl.DataFrame) -> Any:
         executions.with_columns(series_name())
         .sort(pl.col("outcome").is_in(["passed", "skipped"]), "time", maintain_order=True)  # A failure is what to show.
         .unique(["series", "position"], keep="first", maintain_order=True)
-        .select("series", "position", "outcome", "time", "url", "headline", commit=pl.coalesce("commit", "run").str.head(24))
+        .select(
+            "series", "position", "outcome", "time", "url", "headline", commit=pl.coalesce("commit", "run").str.head(24)
+        )
     )
     first_of_day = cells.group_by("position").agg(pl.col("time").min()).sort("position").drop_nulls()
     marks = first_of_day.gather_every(max(first_of_day.height // 7, 1))
@@ -102,37 +119,77 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
     names = ["suite", "benchmark", "test", "config", "unit"]
     name = pl.coalesce("benchmark", "test", pl.lit("whole job"))
     ending = pl.when(name.str.len_chars() > 48).then("…" + name.str.tail(47)).otherwise(name)
-    label = pl.concat_str(ending, pl.concat_str(pl.coalesce("suite", "config"), "unit", separator=", ", ignore_nulls=True), separator="\n")
+    label = pl.concat_str(
+        ending, pl.concat_str(pl.coalesce("suite", "config"), "unit", separator=", ", ignore_nulls=True), separator="\n"
+    )
     panels = chosen.select(names).unique(maintain_order=True).with_row_index("rank").with_columns(label=label)
-    panels = panels.with_columns(label=pl.col("label") + pl.lit("\u200b").repeat_by(pl.int_range(pl.len()).over("label")).list.join(""))
+    panels = panels.with_columns(
+        label=pl.col("label") + pl.lit("\u200b").repeat_by(pl.int_range(pl.len()).over("label")).list.join("")
+    )
     steps = changes.select(*names, "position", "direction", "confirmed", "change_pct")
     points = (
         levels.join(panels, names, nulls_equal=True)
         .join(steps, [*names, "position"], how="left", nulls_equal=True)
         .sort("rank", "position")
-        .with_columns(age=pl.int_range(pl.len()).reverse().over("rank"), stride=(pl.len().over("rank") - 1) // _POINTS + 1)
+        .with_columns(
+            age=pl.int_range(pl.len()).reverse().over("rank"), stride=(pl.len().over("rank") - 1) // _POINTS + 1
+        )
         .filter((pl.col("age") % pl.col("stride") == 0) | pl.col("confirmed").is_not_null())
         .with_columns(
             # Commit order must not run backwards in time.
             time=pl.col("time").reverse().cum_min().reverse().over("rank"),
             value=pl.col("value").round_sig_figs(5),
             commit=pl.col("commit").str.head(12),
-            step=pl.when(pl.col("change_pct") > 0).then(pl.lit("+")).otherwise(pl.lit("")) + pl.col("change_pct").round(0).cast(pl.Int64, strict=False).cast(pl.String) + pl.when("confirmed").then(pl.lit("%")).otherwise(pl.lit("%?")),
+            step=pl.when(pl.col("change_pct") > 0).then(pl.lit("+")).otherwise(pl.lit(""))
+            + pl.col("change_pct").round(0).cast(pl.Int64, strict=False).cast(pl.String)
+            + pl.when("confirmed").then(pl.lit("%")).otherwise(pl.lit("%?")),
         )
-        .select("label", "time", "age", "value", pl.col("level", "low", "high").round_sig_figs(5), "commit", "direction", "confirmed", "step")
+        .select(
+            "label",
+            "time",
+            "age",
+            "value",
+            pl.col("level", "low", "high").round_sig_figs(5),
+            "commit",
+            "direction",
+            "confirmed",
+            "step",
+        )
     )
     timed = not points["time"].has_nulls()
-    x = time_axis().axis(**time_axis().to_dict()["axis"], tickCount=4) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
-    y = {"title": None, "scale": alt.Scale(zero=False), "axis": alt.Axis(labelExpr="format(datum.value, abs(datum.value) >= 10000 ? '~s' : '~g')")}
-    direction = alt.Color("direction:N", title=None, legend=None, scale=alt.Scale(domain=["regression", "improvement", None], range=[COLOURS[key] for key in ("regression", "improvement", "unknown")]))
+    x = (
+        time_axis().axis(**time_axis().to_dict()["axis"], tickCount=4)
+        if timed
+        else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
+    )
+    y = {
+        "title": None,
+        "scale": alt.Scale(zero=False),
+        "axis": alt.Axis(labelExpr="format(datum.value, abs(datum.value) >= 10000 ? '~s' : '~g')"),
+    }
+    direction = alt.Color(
+        "direction:N",
+        title=None,
+        legend=None,
+        scale=alt.Scale(
+            domain=["regression", "improvement", None],
+            range=[COLOURS[key] for key in ("regression", "improvement", "unknown")],
+        ),
+    )
     base = alt.Chart(points).encode(x)
     stepped = base.transform_filter("datum.confirmed != null").encode(direction)
     layers = alt.layer(
         base.mark_area(opacity=0.14, interpolate="step-after").encode(alt.Y("low:Q", **y), alt.Y2("high:Q")),
-        base.mark_circle(size=13, opacity=0.65).encode(alt.Y("value:Q", **y), tooltip=["commit:N", time_tip(), "value:Q", "level:Q"]),
-        base.mark_line(color="currentColor", strokeWidth=1.2, opacity=0.8, interpolate="step-after").encode(alt.Y("level:Q", **y)),
+        base.mark_circle(size=13, opacity=0.65).encode(
+            alt.Y("value:Q", **y), tooltip=["commit:N", time_tip(), "value:Q", "level:Q"]
+        ),
+        base.mark_line(color="currentColor", strokeWidth=1.2, opacity=0.8, interpolate="step-after").encode(
+            alt.Y("level:Q", **y)
+        ),
         stepped.mark_rule(strokeWidth=1.5).encode(tooltip=["commit:N", time_tip(), "step:N", "direction:N"]),
-        stepped.mark_text(align="right", baseline="bottom", dx=2, y=-2, fontSize=11, fontWeight=600).encode(text="step:N"),
+        stepped.mark_text(align="right", baseline="bottom", dx=2, y=-2, fontSize=11, fontWeight=600).encode(
+            text="step:N"
+        ),
     ).properties(width=WIDTH // columns - 62, height=110)
     header = alt.Header(labelExpr="split(datum.label, '\\n')", labelLimit=WIDTH // columns - 20, labelPadding=4)
     facet = alt.Facet("label:N", sort=panels["label"].to_list(), title=None, header=header)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -11,20 +12,30 @@ import polars as pl
 from IPython.display import display
 
 from ciview.charts.page import part, say_absent, web_address
-from ciview.figures import number, share_with_interval, short_commit
+from ciview.figures import duration, number, share_with_interval, short_commit
 from ciview.text import plain, shorten
 
-_COMMITS = {"commit", "first_bad", "last_good", "fixed_by", "previous_commit", "undone_by", "first_commit", "last_commit"}
-_BADGES = {"cause", "verdict", "direction", "outcome", "status", "state", "category", "trend", "severity"}
+_COMMITS = {
+    "commit",
+    "first_bad",
+    "last_good",
+    "fixed_by",
+    "previous_commit",
+    "undone_by",
+    "first_commit",
+    "last_commit",
+}
+_BADGES = {"cause", "verdict", "direction", "outcome", "status", "state", "category", "severity"}
 _NAMES = {"test", "fix", "title", "benchmark", "headline", "message", "what"}
 _TONES = {
     "breakage": "breakage broken failed failing consistently_failing broken_trunk regression worse error",
-    "flake": "flake flaky warning growing",
+    "flake": "flake flaky warning",
     "infrastructure": "infrastructure",
     "change": "change new",
-    "improvement": "green passed passing healthy fixed improvement better gone",
+    "improvement": "green passed passing healthy fixed improvement better",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_CITED = re.compile(r" \((https?://[^\s()]+)\)")
 _CHARACTERS, _LISTED = 320, 3
 
 
@@ -32,10 +43,12 @@ _CHARACTERS, _LISTED = 320, 3
 class _Cell:
     text: str = ""
     kind: str = ""  # Its CSS class.
+    items: tuple[str, ...] = ()  # In place of the text.
     aside: str = ""  # Smaller, after the text.
     order: float | None = None
     whole: str | None = None  # Shown on pointing.
     url: str | None = None
+    cited: str | None = None  # A link after the text.
     page: str | None = None  # What `ciview report --all` links it to.
 
 
@@ -48,15 +61,22 @@ def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: in
         say_absent(empty)
         return
     shown = frame.head(most)
-    names = [name for name in columns or frame.columns if shown[name].count() or (name == "test" and "level" in shown)]
+    names = [name for name in columns or frame.columns if _says_something(shown, name)]
     headers = [(_title(name), frame.schema[name].is_numeric()) for name in names]
     cells = [[_cell(name, row) for name in names] for row in shown.iter_rows(named=True)]
     display(part("table", headers, cells, rows, frame.height))
 
 
+def _says_something(frame: pl.DataFrame, name: str) -> bool:
+    column = frame[name]
+    return bool(column.list.len().sum() if column.dtype == pl.List else column.count()) or (
+        name == "test" and "level" in frame
+    )
+
+
 def _title(name: str) -> str:
     words = name.removesuffix("_pct").removesuffix("_at").replace("prs", "PRs").replace("_", " ")
-    return "" if name == "url" else f"{words[:-2]}, s" if name.endswith("_s") else words
+    return "" if name == "url" else words.removesuffix(" s")
 
 
 def _cell(name: str, row: dict[str, Any]) -> _Cell:
@@ -68,8 +88,18 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
     if isinstance(value, int | float):
         if name.endswith(("_rate", "_pct")):
             text, interval = share_with_interval(name, row)
-            return _Cell(text, "cv-number", interval, value)
-        text = str(value) if name == "pr" else f"{value:,.1f}" if name.endswith("hours") else number(value)
+            return _Cell(text, "cv-number", aside=interval, order=value)
+        if name.endswith("_s"):
+            return _Cell(duration(value) if value >= 60 else f"{value:.3g}s", "cv-number", order=value)
+        text = (
+            str(value)
+            if name == "pr"
+            else f"{value:,.1f}"
+            if name.endswith(("hours", "_days"))
+            else f"{value:,.2f}"
+            if name.endswith("_cost")
+            else number(value)
+        )
         return _Cell(text, "cv-number", order=value)
     if isinstance(value, datetime):
         written = f"{value.day} {value:%b %Y}" + (f", {value:%H:%M}" if name == "time" else "")
@@ -77,18 +107,27 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
     if isinstance(value, list):
         items = [plain(short_commit(str(item))) for item in value]
         more = f"and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-        return _Cell(", ".join(items[:_LISTED]), aside=more, whole=shorten(", ".join(items), 2000) if more else None)
+        return _Cell(
+            items=tuple(shorten(item, 80) for item in items[:_LISTED]),
+            aside=more,
+            whole=shorten(", ".join(items), 2000) if more else None,
+        )
     return _text_cell(name, plain(str(value)), row)
 
 
 def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
     if name in ("url", "ticket") and (url := web_address(text)):
-        return _Cell("log" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
+        return _Cell("open" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
+    if name == "evidence":
+        cited = _CITED.search(text)
+        return _Cell(shorten(_CITED.sub("", text), 2 * _CHARACTERS), "cv-words", cited=cited[1] if cited else None)
+    if name == "trend":
+        return _Cell(text, "cv-strong" if text in ("new", "growing") else "cv-quiet")
     if name in _BADGES:
         return _Cell(text.replace("_", " "), f"cv-badge cv-{_TONE_OF.get(text, 'unknown')}")
     if name in _COMMITS:
         return _Cell(short_commit(text), "cv-name cv-tight", page=json.dumps({"commit": text}))
     page = json.dumps({"test": row["test"]}) if name in _NAMES and row[name] == row.get("test") else None
     whole = text[:2000] if len(text) > _CHARACTERS else None
-    kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 24 else ""
+    kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 24 else "cv-words"
     return _Cell(shorten(text, _CHARACTERS), kind, whole=whole, page=page)

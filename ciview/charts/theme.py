@@ -22,7 +22,7 @@ COLOURS = {
 }
 COLOURS |= {"passed": COLOURS["green"], "regression": COLOURS["breakage"], "improvement": "#009e73", "plain": "#5b7a99"}
 
-_FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif"
+_FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Arial, sans-serif"
 _INK = "currentColor"
 _MOST_CHARACTERS = 66
 
@@ -32,16 +32,27 @@ def theme() -> Any:
     labels |= {"titleFontWeight": "normal", "titleFontSize": 11.5}
     lines = {"gridColor": _INK, "gridOpacity": 0.09, "domainColor": _INK, "domainOpacity": 0.25, "ticks": False}
     # A test's name says most at its end.
-    ending = f"length(datum.label) > {_MOST_CHARACTERS} ? '…' + slice(datum.label, {1 - _MOST_CHARACTERS}) : datum.label"
+    ending = (
+        f"length(datum.label) > {_MOST_CHARACTERS} ? '…' + slice(datum.label, {1 - _MOST_CHARACTERS}) : datum.label"
+    )
     config = {
         "font": _FONT,
         "background": "transparent",
-        "padding": 2,
+        "padding": {"left": 2, "right": 8, "top": 2, "bottom": 2},
         "view": {"stroke": None, "continuousWidth": 600, "continuousHeight": 180, "step": 20},
         "axis": labels | lines | {"labelPadding": 6, "titlePadding": 8},
         "axisYDiscrete": {"labelLimit": 440, "labelExpr": ending, "domain": False, "title": None, "labelOpacity": 0.9},
+        "axisXQuantitative": {"tickCount": 6},
         "axisYQuantitative": {"domain": False, "tickCount": 4},
-        "legend": labels | {"orient": "top", "title": None, "symbolType": "square", "offset": 6, "labelLimit": 260},
+        "legend": labels
+        | {
+            "orient": "top",
+            "title": None,
+            "symbolType": "square",
+            "symbolBaseFillColor": _INK,
+            "offset": 6,
+            "labelLimit": 260,
+        },
         "header": {"labelColor": _INK, "labelFontSize": 12, "labelAnchor": "start", "labelPadding": 4, "title": None},
         "title": {"color": _INK, "subtitleColor": _INK, "anchor": "start", "fontSize": 13, "fontWeight": 600},
         "mark": {"color": COLOURS["plain"]},
@@ -63,8 +74,20 @@ def time_axis(field: str = "time", **scale: Any) -> alt.X:
     """In UTC, whatever the reader's time zone."""
     day_or_hour = "utcFormat(datum.value, utchours(datum.value) || utcminutes(datum.value) ? '%H:%M' : "
     day_or_month = "utcdate(datum.value) > 1 ? '%-d %b' : '%b %Y')"
-    axis = alt.Axis(labelExpr=day_or_hour + day_or_month, labelAngle=0, labelSeparation=14, labelOverlap=True, grid=False)
+    axis = alt.Axis(
+        labelExpr=day_or_hour + day_or_month,
+        labelAngle=0,
+        labelSeparation=14,
+        labelOverlap=True,
+        labelFlush=True,
+        grid=False,
+    )
     return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc", **scale), axis=axis)
+
+
+def count_axis() -> alt.Axis:
+    """Whole numbers only."""
+    return alt.Axis(tickMinStep=1, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')")
 
 
 def time_tip(field: str = "time", format: str = "%Y-%m-%d %H:%M UTC") -> alt.Tooltip:
@@ -72,5 +95,6 @@ def time_tip(field: str = "time", format: str = "%Y-%m-%d %H:%M UTC") -> alt.Too
 
 
 def series_name() -> pl.Expr:
-    """A test with its config, or a job's config."""
-    return pl.concat_str(pl.col("test").fill_null("job"), "config", separator=" · ").alias("series")
+    """A test, with its config unless all rows share one; or a job's config."""
+    config = pl.when(pl.col("test").is_null() | (pl.col("config").n_unique() > 1)).then("config")
+    return pl.concat_str("test", config, separator=" · ", ignore_nulls=True).alias("series")

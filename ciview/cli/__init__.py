@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from ciview.cli import load, notebooks, publish, pull, show
+from ciview.cli import export, load, notebooks, publish, pull, show
 from ciview.cli.terminal import warn
 from ciview.errors import CiviewError, UsageError
 
@@ -29,6 +29,7 @@ for _command in (
     notebooks.lab,
     notebooks.report,
     publish.publish,
+    export.export,
 ):
     app.command()(_command)
 

@@ -34,7 +34,7 @@ def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: di
         text = run_page(frame, ci.run_jobs(**arguments), ci.run_annotations(**arguments))
     else:
         return None
-    return paragraphs(text, SIMULATED if ci.settings.simulated else None)
+    return paragraphs(text, SIMULATED if ci._settings.simulated else None)
 
 
 def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) -> None:
@@ -44,7 +44,7 @@ def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) ->
     if revision.caveat:
         warn(revision.caveat)
     if triage.height:
-        print_frame(triage.filter(~pl.col("by_tests")), "table", view="triage", limit=limit)
+        print_frame(triage.filter(~pl.col("derived")), "table", view="triage", limit=limit)
 
 
 def runner_arguments(ci: History, quarantine: pl.DataFrame, runner: str) -> str:

@@ -44,7 +44,9 @@ def demo(
     subject = Subject(_variables(database, None, None), simulated=True)
     with progress_bar("Pages") as progress:
         write_site(subject, {}, folder / "report", _DEMO_PAGES, progress)
-    program = _near(Path(sys.argv[0])) if Path(sys.argv[0]).stem == "ciview" and "VIRTUAL_ENV" not in os.environ else "ciview"
+    program = (
+        _near(Path(sys.argv[0])) if Path(sys.argv[0]).stem == "ciview" and "VIRTUAL_ENV" not in os.environ else "ciview"
+    )
     say(f"The weekly review of the simulated history: {(folder / 'report' / 'index.html').as_uri()}")
     say(f"In the terminal:  {program} show fixes --db {_near(database)}")
     say(f"In JupyterLab:    {program} lab --db {_near(database)}")
@@ -71,7 +73,9 @@ def lab(context: typer.Context, db: Db = None, project: Project = None, settings
 
 
 def report(
-    notebook: Annotated[str, Argument(help="weekly, flakiness, clusters, benchmarks, test, commit, or a path.")] = "weekly",
+    notebook: Annotated[
+        str, Argument(help="weekly, flakiness, clusters, benchmarks, test, commit, or a path.")
+    ] = "weekly",
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: NOTEBOOK.html.")] = None,
     parameter: Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set one.")] = None,
     since: Since = None,
@@ -134,7 +138,9 @@ def _own_notebooks() -> Path:
     here = Path.cwd()
     if here.name == "notebooks":
         return here
-    return (here if os.environ.get("CIVIEW_DB") or (here / "notebooks").is_dir() else default_database().parents[1]) / "notebooks"
+    return (
+        here if os.environ.get("CIVIEW_DB") or (here / "notebooks").is_dir() else default_database().parents[1]
+    ) / "notebooks"
 
 
 def _near(path: Path) -> Path:

@@ -38,7 +38,7 @@ def publish(
     from ciview.sources.services.address import token_for
 
     ci = history(db, project, settings)
-    address = choose_repository(ci.settings, repository, api_url)
+    address = choose_repository(ci._settings, repository, api_url)
     comment = pull_request_comment(ci, pr) if pr else None
     wanted = ci.issues(rules) if issues or not pr else None
     for note in ci.notes():

@@ -14,7 +14,7 @@ from ciview.cli.terminal import warn
 from ciview.errors import UsageError
 
 _VIEWS = (
-    "summary, flakiness, failures, breakages, fixes, clusters, warnings, changes, compare, benchmarks, levels, "
+    "summary, flakiness, failures, breakages, fixes, costs, clusters, warnings, changes, compare, benchmarks, levels, "
     "commits, builds, configs, runners, untested, triage, run_summary, run_jobs, run_annotations, policy, "
     "transitions, issues, quarantine, blockers"
 )

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 
+from ciview.figures import duration, figure, number, share_with_interval, short_commit
 from ciview.report.exports import flattened
 from ciview.text import plain
 
@@ -18,6 +18,9 @@ _COLUMNS = {
     "failures": "time test config cause evidence headline commit",
     "breakages": "test config first_bad fixed_by started_at title last_good external owner",
     "fixes": "fix cause builds_won_back builds_lost configs owner first_seen",
+    "costs": "cause builds_lost failures prs_blocked rerun_hours rerun_cost ejections",
+    "benchmarks": "benchmark suite noise_pct detectable_pct runs level unit",
+    "levels": "benchmark suite commit time value level unit",
     "clusters": "title failures tests builds_lost cause trend last_seen runs cluster",
     "warnings": "title severity annotations jobs last_seen cluster",
     "changes": "benchmark suite change_pct direction commit time confirmed cause undone_by",
@@ -38,8 +41,6 @@ _COLUMNS = {
     "blockers": "owner blockers consistently_failing flaky jailed oldest tests",
     "loads": "id started_at source runs results measurements project finished",
 }
-_INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
-_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def heading(column: str) -> str:
@@ -60,51 +61,25 @@ def readable(frame: pl.DataFrame, view: str | None = None) -> pl.DataFrame:
     return pl.DataFrame({heading(name): texts for name, texts in cells.items() if any(texts)})
 
 
-def percent(share: float) -> str:
-    size = 100 * share
-    return f"{size:.0f}%" if size >= 9.95 or not size else f"{size:.1f}%" if size >= 0.1 else f"{size:.2f}%"
-
-
-def figure(value: float | None, unit: str) -> str:
-    """A figure of the summary, with its unit."""
-    if value is None:
-        return "not measured"
-    if unit == "%":
-        return percent(value / 100)
-    return f"{value:,.1f} h" if unit == "hours" else f"{value:,.2f}" if unit == "money" else f"{value:,.0f}"
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
-def duration(seconds: float) -> str:
-    """Such as 1h 41m 28s."""
-    minutes, whole = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"
-
-
 def _cell(name: str, row: dict[str, Any]) -> str:
     value = row[name]
     if name in ("value", "previous") and "figure" in row:
         return figure(value, row["unit"])
     if value is None:
         stand_ins = {"test": "(the job)" if row.get("level") else "", "fixed_by": "open" if row.get("open") else ""}
-        return stand_ins.get(name) or (name == "benchmark" and (row.get("test") or row.get("config"))) or ""
+        if row.get("kind") == "duration":
+            stand_ins |= {"benchmark": row["test"] or "(the job)", "suite": row["config"]}
+        return stand_ins.get(name, "")
     if name.endswith(("_rate", "_pct")):
-        write = percent if name.endswith("_rate") else "{:+.1f}%".format
-        low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
-        return (
-            write(value) if low is None or high is None else f"{write(value)} ({write(low)[:-1]} to {write(high)[:-1]})"
-        )
+        share, interval = share_with_interval(name, row)
+        return f"{share} ({interval})" if interval else share
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, int | float):
         return str(value) if name in ("pr", "id") else duration(value) if name == "duration_s" else number(value)
-    return value[:8] if _HASH.fullmatch(str(value)) else plain(str(value))
+    return plain(short_commit(str(value)))
 
 
 def _exact(value: object) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text
+from ciview.figures import duration
 from ciview.report.layout import bullets, commit_name, fitted, paragraphs, table
-from ciview.report.readable import duration
 from ciview.text import count
 
 _ICONS = {"passed": "✅", "failed": "❌", "pending": "⏳", "cancelled": "🚫", "skipped": "⏭️"}

@@ -85,7 +85,9 @@ def run(notebook: NotebookNode, path: Path, manager: AsyncKernelManager) -> None
         if error.ename in ("UsageError", "CiviewError"):
             raise (UsageError if error.ename == "UsageError" else CiviewError)(error.evalue) from None
         failed = next(cell for cell in notebook.cells if any(o.output_type == "error" for o in cell.get("outputs", ())))
-        raise CiviewError(f"{path} failed with {error.ename}: {plain(error.evalue)}\nin this cell:\n{failed.source}") from None
+        raise CiviewError(
+            f"{path} failed with {error.ename}: {plain(error.evalue)}\nin this cell:\n{failed.source}"
+        ) from None
     except DeadKernelError:
         raise CiviewError(f"{path} stopped its kernel, perhaps for lack of memory") from None
     finally:

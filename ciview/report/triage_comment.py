@@ -30,7 +30,7 @@ _EVIDENCE_WIDTH = 500
 
 def headline(triage: pl.DataFrame, revision: Revision) -> str:
     """Such as "3 New Failures, 30 Unrelated Failures". A job that only sums up its tests is not counted again."""
-    found = Counter(triage.filter(~pl.col("by_tests"))["category"])
+    found = Counter(triage.filter(~pl.col("derived"))["category"])
     unrelated = sum(found[category] for category in UNRELATED)
     parts = (
         found["new"] and count(found["new"], "New Failure"),
@@ -44,7 +44,7 @@ def headline(triage: pl.DataFrame, revision: Revision) -> str:
 
 
 def triage_comment(triage: pl.DataFrame, revision: Revision, limit: int = LIMIT_BYTES) -> str:
-    own = triage.filter(~pl.col("by_tests"))
+    own = triage.filter(~pl.col("derived"))
     found = set(own["category"])
     icon = "❌" if found & {*BLOCKING, "cancelled"} else "⏳" if "pending" in found or not revision.jobs else "✅"
     base = " on trunk" if revision.trunk else f" with merge base {commit_name(revision.base)}" if revision.base else ""

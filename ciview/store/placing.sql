@@ -4,7 +4,7 @@
 create or replace temp table moved as
 with named as (
     select claims.*, claims.run is null as run_is_assumed,
-           coalesce(claims.run, assumed.run, nullif(concat_ws('@', commit, strftime(time, '%Y-%m-%dT%H:%M:%SZ')), ''),
+           coalesce(claims.run, assumed.run, nullif(concat_ws('@', if(commit ~ '[0-9a-f]{40}', left(commit, 12), commit), strftime(time, '%Y-%m-%dT%H:%M:%SZ')), ''),
                     printf('%x', abs(digest))) as placed_run
     from claims left join assumed using (fact_id)
     where assumed.run is not null or fact_id in (from touched)

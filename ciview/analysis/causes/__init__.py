@@ -25,13 +25,13 @@ _VERDICT = ["cause", "evidence", "proven", "episode"]
 
 @dataclass(frozen=True)
 class Causes:
-    # One row per failed attempt of a test, or failed job. `by_tests` marks a job that only sums up its tests, or other jobs.
+    # One row per failed attempt of a test, or failed job. `derived` marks a job that only sums up its tests, or other jobs.
     failures: pl.DataFrame
     episodes: pl.DataFrame
 
 
 def find_causes(snapshot: Snapshot, outcomes: Outcomes) -> Causes:
-    tests = failed_tests(snapshot, outcomes).with_columns(by_tests=False)
+    tests = failed_tests(snapshot, outcomes).with_columns(derived=False)
     cases = blame_outages(blame_spells(blame_wording(_cases(tests, outcomes)), outcomes), outcomes)
     tests, test_episodes = _judged(tests, cases, outcomes)
 
@@ -50,7 +50,7 @@ def _cases(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         pl.lit(None, dtype).alias(name) for name, dtype in unknown.items() if name not in failed
     )
     cases = failed.group_by(_CASE).agg(
-        pl.col("slot", "title", "headline", "bland", "infrastructure", "stated_cause", "by_tests", *unknown).min(),
+        pl.col("slot", "title", "headline", "bland", "infrastructure", "stated_cause", "derived", *unknown).min(),
         attempts=pl.len(),
     )
     ran = outcomes.jobs.select("job_id", "job", "runner", job_size=pl.col("tests_passed") + pl.col("tests_failed"))
@@ -92,11 +92,11 @@ def _with_their_tests(jobs: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
         cause=pl.when(decided).then("cause"),
         evidence=pl.when(decided).then(pl.format("{}: {}", subject, "evidence")),
         proven=pl.when(decided).then("proven"),
-        by_tests=True,
+        derived=True,
     ).with_columns(infrastructure=pl.lit(None, pl.String))
     # A lost runner explains a job whatever its tests did.
     summed = summed.join(jobs.filter(pl.col("infrastructure").is_null()).drop(SIGNED), "job_id")
-    alone = jobs.join(summed, "job_id", how="anti").with_columns(by_tests=False)
+    alone = jobs.join(summed, "job_id", how="anti").with_columns(derived=False)
     return pl.concat([alone, summed], how="diagonal")
 
 
@@ -105,7 +105,7 @@ def _roll_ups(jobs: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     failed = outcomes.jobs.filter(status="failed")
     others = failed.filter("gating").select(*RUN, other="job_id", other_job="job")
     onlookers = failed.filter(~pl.col("gating"), pl.col("may_fail").ne_missing(True)).select("job_id", *RUN)
-    silent = jobs.filter("bland", ~pl.col("by_tests")).select("job_id", "series", "slot", "attempt")
+    silent = jobs.filter("bland", ~pl.col("derived")).select("job_id", "series", "slot", "attempt")
     return silent.join(onlookers, "job_id").join(others, RUN).drop(RUN)
 
 
@@ -113,4 +113,4 @@ def _with_their_jobs(roll_ups: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame
     theirs = roll_ups.join(jobs.select(*SIGNED, "cause", "evidence", "proven", other="job_id"), "other")
     leading = theirs.sort(pl.col("cause").cast(DECISIVE_FIRST), "other_job", "other").unique("job_id", keep="first")
     evidence = pl.format("It rolls up the job {}, which failed. {}", "other_job", "evidence")
-    return leading.with_columns(evidence=evidence, by_tests=True).drop("other", "other_job")
+    return leading.with_columns(evidence=evidence, derived=True).drop("other", "other_job")

@@ -18,9 +18,9 @@ _MOST = 0.6
 def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     time = pl.col("time")
     members = cases.filter(
-        pl.col("cause").is_null() & ~pl.col("bland") & ~pl.col("by_tests") & pl.col("passed_at").is_null(),
+        pl.col("cause").is_null() & ~pl.col("bland") & ~pl.col("derived") & pl.col("passed_at").is_null(),
         time.is_not_null() & ~pl.col("title").str.contains(CODE_ERROR),
-    ).sort("time", "trunk")
+    ).sort("time")
     members = members.with_columns(spell=(time.diff() > _LONGEST_GAP).fill_null(False).cum_sum().over("cluster"))
     spells = members.group_by(_SPELL).agg(
         pl.col("config").unique(),
@@ -30,17 +30,13 @@ def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         codes=pl.col("code").n_unique(),
         parties=pl.col("party").n_unique(),
         passed=pl.col("job_id").filter("passed_later").n_unique(),
-        began_on_trunk=pl.col("trunk").first(),
         whole_jobs=pl.col("of_jobs").all(),
         network_error=pl.col("headline").str.contains(NETWORK_ERROR).all(),
         start=time.min(),
         end=time.max(),
     )
-    # A bad commit that is soon reverted fails the branches on it too, but it begins on trunk and passes no re-run.
-    suspicious = pl.col("network_error") | (pl.col("passed") > 0)
-    spread = (
-        pl.when(suspicious).then(pl.col("parties") >= 2).otherwise((pl.col("parties") >= 3) & ~pl.col("began_on_trunk"))
-    )
+    # A bad commit that is soon reverted fails the branches on it too, but not on the network, and no re-run passes.
+    spread = (pl.col("parties") >= 2) & (pl.col("network_error") | (pl.col("passed") > 0))
     refuted = (pl.col("passed") >= pl.col("jobs") / 4) & (pl.col("whole_jobs") | (pl.col("codes") >= 2))
     spells = spells.filter(
         pl.col("jobs") >= 4, pl.col("unrelated") >= 3, pl.col("end") - pl.col("start") <= _LONGEST, spread | refuted

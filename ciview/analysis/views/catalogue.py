@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,8 @@ from ciview.analysis.views import (
     changes,
     clusters,
     commits,
+    costs,
+    executions,
     failures,
     fixes,
     flakiness,
@@ -49,6 +51,7 @@ VIEWS: dict[str, Callable[..., pl.DataFrame]] = {
     "failures": failures.failures,
     "breakages": failures.breakages,
     "fixes": fixes.fixes,
+    "costs": costs.costs,
     "clusters": clusters.clusters,
     "warnings": clusters.warnings,
     "changes": changes.changes,
@@ -68,6 +71,7 @@ VIEWS: dict[str, Callable[..., pl.DataFrame]] = {
     "quarantine": policy.quarantine,
     "blockers": policy.blockers,
 }
+_NEEDING_ARGUMENTS = {"executions": executions.executions}
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Catalogue:
     path: Path
     settings: Settings
     revision: str
+    spark: object = None
     _findings: dict[tuple[str | None, datetime | None], Findings] = field(default_factory=dict, compare=False)
 
     def view(
@@ -82,7 +87,7 @@ class Catalogue:
     ) -> pl.DataFrame:
         findings, start = self._between(project, since, until, weekly=name == "summary")
         names = {key: arguments.pop(key) for key in _NARROWING & arguments.keys()}
-        return VIEWS[name](findings, Scope(start, **names), **arguments)
+        return (VIEWS | _NEEDING_ARGUMENTS)[name](findings, Scope(start, **names), **arguments)
 
     def window(self, project: str | None, since: object, until: object) -> Window:
         findings, start = self._between(project, since, until, weekly=True)
@@ -102,10 +107,13 @@ class Catalogue:
     def triage(self, project: str | None, commit: str | None, pr: int | None) -> pl.DataFrame:
         return triage.triage(self._until(project, None), self.revision_of(project, commit, pr))
 
-    def sql(self, project: str | None, query: str) -> pl.DataFrame:
+    def sql(self, project: str | None, query: str, values: dict[str, object]) -> pl.DataFrame:
+        return run_sql(query, self.snapshots(project), {name: partial(self._whole, name) for name in VIEWS}, values)
+
+    def snapshots(self, project: str | None) -> list[Snapshot]:
+        """The named project's, or else every project's."""
         projects: list[str | None] = [project] if project else [*database.projects(self.path)] or [None]
-        views = {name: partial(self._whole, name) for name in VIEWS}
-        return run_sql(query, [self._until(each, None).snapshot for each in projects], views)
+        return [self._until(each, None).snapshot for each in projects]
 
     def _whole(self, name: str, snapshot: Snapshot) -> pl.DataFrame:
         return self.view(snapshot.store.project, name)
@@ -128,7 +136,7 @@ class Catalogue:
     def _until(self, project: str | None, until: datetime | None) -> Findings:
         findings = self._findings.pop((project, until), None)
         if findings is None:
-            store = database.choose_project(self.path, project)
+            store = replace(database.choose_project(self.path, project), spark=self.spark)
             same = (
                 held for held in self._findings.values() if (held.snapshot.store, held.snapshot.until) == (store, until)
             )

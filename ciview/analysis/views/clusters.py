@@ -25,7 +25,7 @@ def commonest(column: str) -> pl.Expr:
 
 def clusters(findings: Findings, scope: Scope) -> pl.DataFrame:
     """The most costly first. `first_seen` and `trend` draw on history before the window too."""
-    every = findings.causes.failures.filter(~pl.col("by_tests"))
+    every = findings.causes.failures.filter(~pl.col("derived"))
     failures = scope.narrow(every)
     found = failures.group_by("cluster").agg(
         commonest("title"),
@@ -75,10 +75,14 @@ def _trends(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     counts = failures.group_by("cluster").agg(
         now=run.filter(time > recent).n_unique().clip(upper_bound=runs_now),
         before=run.filter(time.is_between(earlier, recent)).n_unique().clip(upper_bound=runs_before),
+        hits=run.n_unique(),
         first=time.min(),
+        last=time.max(),
     )
+    first, last = (times.search_sorted(counts[edge], side="right").cast(pl.Int64) for edge in ("first", "last"))
     now, before = pl.col("now"), pl.col("before")
-    missed = before * runs_now / max(runs_before, 1) >= 3  # So many were due that none is no luck.
+    # At its own pace so many more were due that none is no luck.
+    missed = (pl.col("hits") == 1) | ((pl.col("hits") - 1) * (len(times) - last) >= 4 * (last - first))
     trend = (
         pl.when(pl.col("first") > recent).then(pl.lit("new"))
         .when((now == 0) & ((before == 0) | missed)).then(pl.lit("gone"))
@@ -94,7 +98,9 @@ def _concentrations(failures: pl.DataFrame, findings: Findings, scope: Scope) ->
     jobs = scope.narrow(findings.outcomes.jobs).select(
         "job_id", "config", "runner", step=pl.col("steps").list.eval(failed_step).list.first()
     )
-    hit = failures.select("cluster", "job_id").unique().join(jobs, "job_id").with_columns(jobs=pl.len().over("cluster"))
+    hit = failures.select("cluster", "job_id", "level").unique().join(jobs, "job_id")
+    # That a test failed in the step which runs tests is no news.
+    hit = hit.with_columns(jobs=pl.len().over("cluster"), step=pl.when(level="job").then("step"))
     parts = []
     for name in ("runner", "config", "step"):
         common = jobs.drop_nulls(name).filter(pl.len().over(name) > pl.len() / 2)

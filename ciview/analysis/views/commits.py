@@ -34,7 +34,7 @@ def commits(findings: Findings, scope: Scope) -> pl.DataFrame:
         pl.col("first_try_green").min(),
         outcome=pl.col("outcome").replace("green", None).cast(DECISIVE_FIRST).min().cast(pl.String),
     )
-    failures = scope.narrow(findings.causes.failures, time=None).filter(~pl.col("by_tests"))
+    failures = scope.narrow(findings.causes.failures, time=None).filter(~pl.col("derived"))
     by_cause = failures.group_by("commit").agg((pl.col("cause") == cause).sum().alias(cause) for cause in CAUSES)
     return (
         findings.snapshot.commits.join(tested, "commit")

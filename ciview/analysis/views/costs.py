@@ -12,7 +12,7 @@ from ciview.analysis.views.commits import builds_in
 
 def costs(findings: Findings, scope: Scope) -> pl.DataFrame:
     """A lost build counts under one cause, so `builds_lost` adds up; `builds_hit` counts it under each that it had."""
-    failures = scope.narrow(findings.causes.failures).filter(~pl.col("by_tests"))
+    failures = scope.narrow(findings.causes.failures).filter(~pl.col("derived"))
     harm = (
         scope.narrow(findings.builds.blockers)
         .group_by("cause")

@@ -22,14 +22,14 @@ _FAILURES = (
         "excerpt",
         "url",
         "owner",
-        "by_tests",
+        "derived",
         "job_id",
     ),
 )
 _BREAKAGES = (
     *("level", "test", "config", "last_good", "first_bad", "fixed_by", "open", "started_at", "ended_at", "external"),
     *("cluster", "title", "commits", "suspects", "subject", "author", "builds_lost", "version_changes", "evidence"),
-    *("url", "owner", "by_tests"),
+    *("url", "owner", "derived"),
 )
 _MOST_SUSPECTS = 200
 
@@ -46,7 +46,7 @@ def breakages(findings: Findings, scope: Scope) -> pl.DataFrame:
     titles = own.group_by("episode", "cluster").agg(pl.col("title").min())
     lost = own.join(findings.builds.jobs.filter("gating", "first_try").select("job_id", "build"), "job_id", how="left")
     facts = lost.group_by("episode").agg(
-        builds_lost=pl.col("build").drop_nulls().n_unique().cast(pl.Int64), by_tests=pl.col("by_tests").all()
+        builds_lost=pl.col("build").drop_nulls().n_unique().cast(pl.Int64), derived=pl.col("derived").all()
     )
     episodes = (
         episodes.join(titles, ["episode", "cluster"])
@@ -59,7 +59,7 @@ def breakages(findings: Findings, scope: Scope) -> pl.DataFrame:
         suspects=_suspects(episodes, findings), version_changes=_version_changes(episodes, findings)
     )
     newest_first = (-pl.col("bad_position"), "config", "test", "bad_slot")
-    return episodes.sort(~pl.col("open"), "by_tests", *newest_first).select(_BREAKAGES)
+    return episodes.sort(~pl.col("open"), "derived", *newest_first).select(_BREAKAGES)
 
 
 def _suspects(episodes: pl.DataFrame, findings: Findings) -> pl.Series:

@@ -14,7 +14,7 @@ _COLUMNS = (
     *("level", "test", "config", "verdict", "flake_rate", "flake_low", "flake_high", "runs", "flakes", *_COUNTS),
     *("rerun_hours", "rerun_cost", "clean_runs", "clean_runs_needed", "owner", "regime_runs", "regime_flakes"),
     *("flaky_since", "flaky_after", "flaky_from", "last_flake_at", "last_ran"),
-    *("failure_rate", "flip_rate", "retry_pass_rate", "by_tests"),
+    *("failure_rate", "flip_rate", "retry_pass_rate", "derived"),
 )
 
 
@@ -33,12 +33,12 @@ def flakiness(findings: Findings, scope: Scope) -> pl.DataFrame:
         has_passed=pl.Series(passes > 0),
     )
     telling = failures.filter(pl.col("cause").is_in(["flake", "breakage", "unknown"]))
-    frame = frame.join(telling.group_by("series").agg(pl.col("by_tests").mean() >= 0.5), "series", how="left")
+    frame = frame.join(telling.group_by("series").agg(pl.col("derived").mean() >= 0.5), "series", how="left")
     failures = scope.narrow(failures)
     frame = scope.narrow(frame.filter("listed")).join(_of_failures(failures, findings, scope), "series", how="left")
     frame = frame.join(_harm(failures, findings), "series", how="left").with_columns(
         pl.col(*_COUNTS).fill_null(0).cast(pl.Int64),
-        pl.col("by_tests").fill_null(False),
+        pl.col("derived").fill_null(False),
         failure_rate=pl.when("has_passed", pl.col("runs") > 0).then(pl.col("failed") / pl.col("runs")),
         flip_rate=pl.when("has_passed", pl.col("runs") > 1).then(pl.col("flips").fill_null(0) / (pl.col("runs") - 1)),
     )
@@ -46,7 +46,7 @@ def flakiness(findings: Findings, scope: Scope) -> pl.DataFrame:
     urgency = pl.col("verdict").replace_strict(_URGENCY, return_dtype=pl.Int8)
     harm = (-pl.col("builds_lost"), -pl.col("prs_blocked"), -pl.col("flakes"), -pl.col("failed"))
     return (
-        findings.builds.as_measured(frame).sort(urgency, "by_tests", *harm, "config", "test", "series").select(_COLUMNS)
+        findings.builds.as_measured(frame).sort(urgency, "derived", *harm, "config", "test", "series").select(_COLUMNS)
     )
 
 
@@ -82,7 +82,7 @@ def _harm(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     first_tries = findings.builds.jobs.filter("gating", "first_try", status="failed").select(
         "job_id", "build", "queued"
     )
-    lost = own.select("job_id", "series", "pr", "by_tests").unique().join(first_tries, "job_id")
+    lost = own.select("job_id", "series", "pr", "derived").unique().join(first_tries, "job_id")
     blockers = findings.builds.blockers
     of_jobs = blockers.group_by("job_id").agg(job_s=pl.col("rerun_s").sum(), job_cost=pl.col("rerun_cost").sum())
     lost = lost.join(blockers.select("job_id", "series", "rerun_s", "rerun_cost"), ["job_id", "series"], how="left")

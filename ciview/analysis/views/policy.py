@@ -29,7 +29,7 @@ def policy(findings: Findings, scope: Scope, rules: str | None = None) -> pl.Dat
     shown = shown.with_columns(key=pl.when(pl.col("state") != "passing").then("key"))
     return shown.join(texts, "key", how="left", maintain_order="left").select(
         *("level", "test", "config", "state", "since", "reason", "verdict", "flake_rate", "flake_low", "flake_high"),
-        *("owner", "unstable", "by_tests", "issue_title", "issue_body", "marker"),
+        *("owner", "unstable", "derived", "issue_title", "issue_body", "marker"),
     )
 
 
@@ -37,7 +37,7 @@ def issues(findings: Findings, scope: Scope, rules: str | None = None) -> pl.Dat
     """One for each test, or for each cause that broke several. Those that are no longer `open` come last."""
     rules = rules_in_force(findings, rules)
     states = _states(findings, rules)
-    own, shared = states.filter(~pl.col("by_tests")), _shared_causes(findings)
+    own, shared = states.filter(~pl.col("derived")), _shared_causes(findings)
     broken = own.join(shared.filter("open").select("series", "cause_key").unique("series"), "series", how="left")
     tracked = broken.filter(pl.col("state").is_in(TRACKED)).with_columns(key=pl.coalesce("cause_key", "key"))
     tracked = tracked.join(_in_scope(tracked, scope), "key", how="semi").sort(_gravity, "test", "config")
@@ -91,7 +91,7 @@ def quarantine(findings: Findings, scope: Scope, rules: str | None = None) -> pl
 def blockers(findings: Findings, scope: Scope, rules: str | None = None) -> pl.DataFrame:
     """For each owner, the tests and jobs with an open issue that are not listed as unstable. None means green."""
     states = _in_scope(_states(findings, rules_in_force(findings, rules)), scope)
-    open_ = states.filter(pl.col("state").is_in(TRACKED), ~pl.col("by_tests"), ~pl.col("unstable"))
+    open_ = states.filter(pl.col("state").is_in(TRACKED), ~pl.col("derived"), ~pl.col("unstable"))
     open_ = open_.with_columns(pl.col("since").min().over("key")).unique("key", keep="first", maintain_order=True)
     owned = open_.with_columns(pl.col("owner").fill_null("none").str.split(" ")).explode("owner")
     return (
@@ -117,16 +117,16 @@ def _states(findings: Findings, rules: str) -> pl.DataFrame:
         passes=pl.Series((outcomes.passed & where).count(every)),
         failures=pl.Series((outcomes.bits(failures) & where).count(every)),
     )
-    summing = failures.group_by("series").agg(pl.col("by_tests").mean() >= 0.5)
+    summing = failures.group_by("series").agg(pl.col("derived").mean() >= 0.5)
     states = states.join(last, "series", how="left").join(summing, "series", how="left")
     known = (pl.col("passes") > 0) | ((pl.col("failures") > 0) & pl.col("state").is_not_null())
     states = states.filter(known, (pl.col("verdict") != "retired") | (rules != "verdicts")).with_columns(
         pl.col("state").fill_null("passing"),
-        pl.col("by_tests").fill_null(False),
+        pl.col("derived").fill_null(False),
         unstable=listed_in(findings.snapshot.settings.policy.unstable, "test", "config"),
         key=issue_texts.TEST_KEY,
     )
-    return states.sort(_gravity, "by_tests", -pl.col("failures"), "test", "config", "series")
+    return states.sort(_gravity, "derived", -pl.col("failures"), "test", "config", "series")
 
 
 def _in_scope(states: pl.DataFrame, scope: Scope) -> pl.DataFrame:
@@ -136,7 +136,7 @@ def _in_scope(states: pl.DataFrame, scope: Scope) -> pl.DataFrame:
 
 def _shared_causes(findings: Findings) -> pl.DataFrame:
     """The breakages whose distinctive message several tests have shown. Past ones count, so an issue never splits."""
-    telling = findings.causes.failures.filter(~pl.col("bland"), ~pl.col("by_tests"))
+    telling = findings.causes.failures.filter(~pl.col("bland"), ~pl.col("derived"))
     episodes = findings.causes.episodes.join(telling, ["episode", "cluster"], how="semi")
     episodes = episodes.join(findings.named, "series")
     episodes = episodes.filter(pl.coalesce("test", "config").n_unique().over("cluster") >= _SHARED_BY)

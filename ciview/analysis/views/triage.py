@@ -19,20 +19,20 @@ UNRELATED = ("broken_trunk", "flaky", "infrastructure", "unstable")
 _urgency = pl.col("category").cast(pl.Enum(CATEGORIES))
 _COLUMNS = (
     *("level", "job", "test", "category", "evidence", "headline", "excerpt", "url", "witness_url", "config", "owner"),
-    *("cluster", "commit", "compared_with", "run", "run_attempt", "by_tests", "job_id"),
+    *("cluster", "commit", "compared_with", "run", "run_attempt", "derived", "job_id"),
 )
 
 
 def triage(findings: Findings, revision: Revision) -> pl.DataFrame:
-    """`by_tests` marks a job that only sums up its tests, with their most pressing category, or other jobs."""
+    """`derived` marks a job that only sums up its tests, with their most pressing category, or other jobs."""
     tries = _tries(findings.outcomes.jobs.filter(pl.col("run").is_in(revision.runs)))
     failed = _standing(with_categories(_failures(tries, findings), findings))
     rows = pl.concat([failed, _unfinished(tries), _silent_runs(findings, revision)], how="diagonal_relaxed")
     rows = rows.join(tries.select("job_id", "gating", "may_fail", "missing"), "job_id", how="left")
     rows = _with_unstable(
-        rows.with_columns(pl.col("by_tests").fill_null(False)), findings.snapshot.settings.policy.unstable
+        rows.with_columns(pl.col("derived").fill_null(False)), findings.snapshot.settings.policy.unstable
     )
-    return _summed_up(rows).sort("by_tests", _urgency, "job", "test", "run", "job_id").select(_COLUMNS)
+    return _summed_up(rows).sort("derived", _urgency, "job", "test", "run", "job_id").select(_COLUMNS)
 
 
 def blocks(triage: pl.DataFrame, revision: Revision) -> bool:
@@ -77,7 +77,7 @@ def _failures(tries: pl.DataFrame, findings: Findings) -> pl.DataFrame:
 
 def _standing(failures: pl.DataFrame) -> pl.DataFrame:
     """One failure for each series and job: its last, unless an earlier one was the commit's own doing."""
-    failures = failures.filter(pl.col("last") | ~pl.col("by_tests"))
+    failures = failures.filter(pl.col("last") | ~pl.col("derived"))
     own_doing = pl.col("category") == "new"
     return failures.sort(own_doing, "turn", "attempt", "cluster").unique(["lane", "series"], keep="last")
 
@@ -126,19 +126,19 @@ def _with_unstable(rows: pl.DataFrame, patterns: Iterable[str]) -> pl.DataFrame:
 
 
 def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
-    tests = rows.filter(~pl.col("by_tests")).sort(_urgency, "test").group_by("lane").agg(
+    tests = rows.filter(~pl.col("derived")).sort(_urgency, "test").group_by("lane").agg(
         worst=pl.col("category").first(), its_evidence=pl.col("evidence").first(), red_tests=pl.len()
     )  # fmt: skip
     rows = rows.join(tests, "lane", how="left")
-    sums_up = pl.col("by_tests") & pl.col("worst").is_not_null()
-    rolls_up = pl.col("by_tests") & pl.col("worst").is_null() & pl.col("gating").eq_missing(False)
+    sums_up = pl.col("derived") & pl.col("worst").is_not_null()
+    rolls_up = pl.col("derived") & pl.col("worst").is_null() & pl.col("gating").eq_missing(False)
     subject = pl.when(red_tests=1).then(pl.lit("Its one failed test"))
     subject_or_many = subject.otherwise(pl.format("The most pressing of its {} failed tests", "red_tests"))
     # Excusing the tests that are known does not excuse those whose results were lost.
     unread = pl.col("worst").is_in(UNRELATED) & pl.col("missing").str.contains("(?i)report|artifact")
     unread = (sums_up & unread & (pl.col("category") != "unstable")).fill_null(False)
     return rows.with_columns(
-        by_tests=(sums_up & ~unread) | rolls_up,
+        derived=(sums_up & ~unread) | rolls_up,
         category=pl.when(unread).then(pl.lit("unknown")).when(sums_up).then("worst").otherwise("category"),
         evidence=pl.when(unread)
         .then(pl.format("Its known failures are excused, but some results are missing: {}", "missing"))

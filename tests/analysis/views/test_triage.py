@@ -126,7 +126,7 @@ def test_jobs_without_tests(ci):
 
 
 def test_a_job_that_rolls_up_others_is_no_failure_of_its_own(ci):
-    assert ci.triage(pr=31).select("job", "by_tests").rows() == [("docs", False), ("all-green", True)]
+    assert ci.triage(pr=31).select("job", "derived").rows() == [("docs", False), ("all-green", True)]
 
 
 def test_on_trunk_the_first_bad_commit_answers_for_a_breakage(ci):
