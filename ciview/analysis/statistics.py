@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
@@ -22,9 +24,16 @@ def chance_of_excess(
     hits: ArrayLike, tries: ArrayLike, other_hits: ArrayLike, other_tries: ArrayLike
 ) -> NDArray[np.float64]:
     """Fisher's exact test, one-sided: the chance of so many of all the hits falling to the first group."""
-    hits, tries, other_hits, other_tries = (np.asarray(x, np.int64) for x in (hits, tries, other_hits, other_tries))
-    if not hits.size:
-        return np.empty(0)
-    from scipy.stats import hypergeom  # It takes a second to import, and most histories never ask.
+    columns = (np.asarray(column).tolist() for column in (hits, tries, other_hits, other_tries))
+    return np.array([_tail(*row) for row in zip(*columns, strict=True)], np.float64)
 
-    return np.nan_to_num(hypergeom.sf(hits - 1, tries + other_tries, hits + other_hits, tries), nan=1.0)
+
+def _tail(hits: int, tries: int, other_hits: int, other_tries: int) -> float:
+    """Of the hypergeometric distribution. scipy has it, but takes longer to import than a whole analysis."""
+
+    def ways(among: int, chosen: int) -> float:
+        return math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)
+
+    total, all_ways = hits + other_hits, ways(tries + other_tries, hits + other_hits)
+    counts = range(hits, min(total, tries) + 1)
+    return sum(math.exp(ways(tries, k) + ways(other_tries, total - k) - all_ways) for k in counts) if hits else 1.0

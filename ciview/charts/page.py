@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -55,8 +57,23 @@ def setup() -> None:
 def _assets() -> str:
     colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items())
     style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("parts.css", "parts.js"))
-    vega = vl_convert.javascript_bundle(vl_version=".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2]))
-    return f"<style>:root{{{colours}}}{style}</style><script>{vega}</script><script>{script}</script>"
+    return f"<style>:root{{{colours}}}{style}</style><script>{_vega()}</script><script>{script}</script>"
+
+
+def _vega() -> str:
+    """Bundling takes seconds, so the result is kept in the user's cache, where that can be written."""
+    version = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser(), "ciview")
+    kept = folder / f"vega-lite-{version}-{vl_convert.__version__}.js"
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    bundle = vl_convert.javascript_bundle(vl_version=version)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / uuid.uuid4().hex
+        partial.write_text(bundle, encoding="utf-8")
+        partial.replace(kept)
+    return bundle
 
 
 def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, series_name, time_axis, time_tip
 
-_LABELS = 440  # Pixels for long names.
+_LABELS = 390  # Pixels for long names.
 _POINTS = 250
 
 
@@ -45,7 +45,10 @@ def rate_intervals(flakiness: pl.DataFrame) -> Any:
         order.axis(None),
     )
     bars = lost.mark_bar(size=12) + lost.mark_text(align="left", dx=4, fontSize=11).encode(text="builds_lost:Q")
-    return alt.hconcat((interval + dot).properties(width=WIDTH - _LABELS - 240), bars.properties(width=180), spacing=28)
+    if not rows["builds_lost"].sum():
+        return interval + dot
+    labels = min(_LABELS, 6 * max(map(len, rows["series"])) + 20)
+    return alt.hconcat((interval + dot).properties(width=WIDTH - labels - 240), bars.properties(width=180), spacing=28)
 
 
 def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
@@ -117,7 +120,7 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
     `levels` and `changes` are the views of those names; `chosen` is any frame with their naming columns.
     """
     names = ["suite", "benchmark", "test", "config", "unit"]
-    name = pl.coalesce("benchmark", "test", pl.lit("whole job"))
+    name = pl.coalesce("benchmark", "test", "job " + pl.col("config"))
     ending = pl.when(name.str.len_chars() > 48).then("…" + name.str.tail(47)).otherwise(name)
     label = pl.concat_str(
         ending, pl.concat_str(pl.coalesce("suite", "config"), "unit", separator=", ", ignore_nulls=True), separator="\n"

@@ -38,7 +38,7 @@ def theme() -> Any:
     config = {
         "font": _FONT,
         "background": "transparent",
-        "padding": {"left": 2, "right": 8, "top": 2, "bottom": 2},
+        "padding": {"left": 2, "right": 16, "top": 2, "bottom": 2},
         "view": {"stroke": None, "continuousWidth": 600, "continuousHeight": 180, "step": 20},
         "axis": labels | lines | {"labelPadding": 6, "titlePadding": 8},
         "axisYDiscrete": {"labelLimit": 440, "labelExpr": ending, "domain": False, "title": None, "labelOpacity": 0.9},

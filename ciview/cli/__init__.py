@@ -31,7 +31,10 @@ for _command in (
     publish.publish,
     export.export,
 ):
-    app.command()(_command)
+    _passes_options_on = _command is notebooks.lab
+    app.command(context_settings=dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), _passes_options_on))(
+        _command
+    )
 
 
 def main() -> None:

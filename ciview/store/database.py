@@ -27,6 +27,7 @@ LOCK_PATIENCE_S = 300.0
 DEFAULT_PROJECT = "default"
 EXPORT_MARKER, STORE_FOLDER = "ciview-export.json", "store"
 
+_CLOCK_TICK_S = 3
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
 # DuckDB refuses a reader and a writer in one process, and closing either would drop the other's file lock.
 _IN_USE = threading.RLock()
@@ -122,6 +123,19 @@ def quoted(text: object) -> str:
 
 def revision(path: Path) -> str:
     """A token that every write changes."""
+    if path.is_file() and not path.with_name(f"{path.name}.wal").exists():
+        status = path.stat()
+        if time.time() - status.st_mtime > _CLOCK_TICK_S:  # Else a write could still come with the same time.
+            return _settled_revision(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _revision(path)
+
+
+@lru_cache(maxsize=8)
+def _settled_revision(path: Path, _state: object) -> str:
+    return _revision(path)
+
+
+def _revision(path: Path) -> str:
     with reading(path) as connection:
         return str(connection.execute("select revision from store.meta").fetchall()[0][0])
 

@@ -129,7 +129,9 @@ class Catalogue:
         )
         if start and end and start > end:
             raise UsageError(f"the window would begin ({start:%Y-%m-%d %H:%M}) after it ends ({end:%Y-%m-%d %H:%M})")
-        if weekly and start is None and newest:
+        if newest is None:  # With no times there is nothing to cut by.
+            return findings, None
+        if weekly and start is None:
             start = (end or newest) - _WEEK
         return findings if end in (None, newest) else self._until(project, end), start
 

@@ -19,6 +19,13 @@ from ciview.text import count
 
 WINDOWS = 8
 
+_NEEDS = {
+    "trunk green at first try": "needs runs on trunk",
+    "hours trunk was red": "needs runs on trunk, with times",
+    "pull requests blocked by flakes": "needs runs of pull requests",
+    "machine time on re-runs": "needs jobs' durations: ciview pull",
+    "benchmark regressions": "needs benchmark values",
+}
 _SCHEMA = pl.Schema(
     {"figure": pl.String, "value": pl.Float64, "previous": pl.Float64, "unit": pl.String, "detail": pl.String}
     | {"history": pl.List(pl.Float64)}
@@ -97,7 +104,10 @@ def summary(findings: Findings, scope: Scope) -> pl.DataFrame:
     add("jobs without results", "count", jobs.filter(pl.col("tests_passed") > 0), lambda w: w.of(silent).height)
     add("benchmark regressions", "count", values, lambda w: 0 if slower is None else w.of(slower).height)
     return pl.DataFrame(rows, _SCHEMA, orient="row", strict=False).with_columns(
-        pl.col("value", "previous").round(6), detail=pl.when(pl.col("value").is_not_null()).then("detail")
+        pl.col("value", "previous").round(6),
+        detail=pl.when(pl.col("value").is_not_null())
+        .then("detail")
+        .otherwise(pl.col("figure").replace_strict(_NEEDS, default=None)),
     )
 
 

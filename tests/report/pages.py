@@ -1,0 +1,28 @@
+"""Rendering every notebook, and what must hold of any page."""
+
+from ciview import shipped
+from ciview.report.html import to_html
+from ciview.report.running import read_notebook, run
+
+NOTEBOOKS = sorted(path.stem for path in shipped.NOTEBOOKS.glob("*.ipynb"))
+
+
+def render(name, manager, target, **parameters):
+    path = shipped.NOTEBOOKS / f"{name}.ipynb"
+    notebook = read_notebook(path, parameters)
+    run(notebook, path, manager)
+    target.write_text(to_html(notebook, simulated=False), encoding="utf-8")
+    assert not [out.text for cell in notebook.cells for out in cell.get("outputs", ()) if out.get("name") == "stderr"]
+    return target
+
+
+def open_sound(page, file):
+    """Open it, and check that every chart draws something, with no request and no error."""
+    page.goto(file.as_uri())
+    page.wait_for_function(
+        "[...document.querySelectorAll('.cv-chart')].every(chart => chart.querySelector('svg .role-mark > *'))",
+        timeout=20_000,
+    )
+    assert (page.requests, page.errors) == ([], [])
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return page.inner_text("body")

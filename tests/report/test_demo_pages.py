@@ -1,0 +1,135 @@
+"""The demo as a newcomer meets it: one command, then a browser or JupyterLab."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from ciview.report.running import kernel
+from tests.report.pages import open_sound, render
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    done = subprocess.run(
+        [sys.executable, "-m", "ciview", "demo"], cwd=folder, capture_output=True, text=True, check=True
+    )
+    assert "index.html" in done.stdout
+    return folder
+
+
+@pytest.fixture
+def site(home):
+    return home / "data" / "demo" / "report"
+
+
+def test_the_demo_keeps_to_its_own_folder(home):
+    assert [path.relative_to(home).as_posix() for path in home.glob("*/*")] == ["data/demo"]
+
+
+def test_every_page_draws_offline_and_says_that_it_is_simulated(site, page):
+    files = sorted(site.glob("*.html"))
+    assert {file.stem.partition("-")[0] for file in files} == {
+        "index",
+        "flakiness",
+        "clusters",
+        "benchmarks",
+        "test",
+        "commit",
+    }
+    for file in files:
+        text = open_sound(page, file)
+        assert "Simulated data" in text
+        assert "import ciview" not in text
+        assert page.locator(".cv-chart").count() > 0
+        assert all((site / link).exists() for link in re.findall(r'<a href="([\w-]+\.html)"', file.read_text()))
+
+
+def test_the_weekly_first_screen_needs_no_scrolling(site, page):
+    open_sound(page, site / "index.html")
+    closing_line = page.locator("section").first.locator(".cv-say").last
+    assert page.locator(".cv-card").count() == 4
+    assert closing_line.bounding_box()["y"] < 780
+    page.locator(".cv-table a[href^='test-']").first.click()
+    expect(page.locator("h2").first).to_have_text("Where has it failed?")
+
+
+def test_tables_search_and_sort(site, page):
+    open_sound(page, site / "clusters.html")
+    table = page.locator(".cv-table").first
+    rows = table.locator("tbody tr:visible")
+    table.get_by_text("failures", exact=True).click()
+    column = table.locator("th[aria-sort]").evaluate("header => header.cellIndex")
+    sizes = [int(row.locator("td").nth(column).inner_text()) for row in rows.all()]
+    assert sizes == sorted(sizes, reverse=True)
+    table.get_by_role("searchbox").fill("ecc error")
+    expect(rows).to_have_count(1)
+
+
+def test_a_menu_and_a_brush_narrow_a_chart(site, page):
+    open_sound(page, site / "clusters.html")
+    chart = page.locator(".cv-chart:has(select)")
+
+    def bars():
+        return chart.locator("[aria-label^='failures by test']").evaluate_all("bars => bars.map(bar => bar.ariaLabel)")
+
+    first = bars()
+    chart.locator("select").select_option(index=1)
+    second = bars()
+    assert first and second and first != second
+    chart.scroll_into_view_if_needed()
+    box = chart.locator(".role-scope path.background").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.4, box["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 10, steps=3)
+    page.mouse.up()
+    assert bars() != second
+
+
+def test_explore_and_a_pull_requests_page(home, page, tmp_path):
+    with kernel({"CIVIEW_DB": str(home / "data/demo/demo.duckdb")}) as manager:
+        assert "Chart it" in open_sound(
+            page, render("explore", manager, tmp_path / "1.html", export_to=str(tmp_path / "out"))
+        )
+        assert "pull request 4326" in open_sound(page, render("commit", manager, tmp_path / "2.html", pr="4326"))
+    assert (tmp_path / "out" / "results").is_dir()
+
+
+@pytest.fixture
+def lab(home):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=test"]
+    quiet = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    quiet += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    own = {name: str(home / ".jupyter") for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR")}
+    server = subprocess.Popen([sys.executable, "-m", "ciview", "lab", *options, *quiet], cwd=home, env=os.environ | own)
+    try:
+        for _ in range(600):
+            with socket.socket() as probe:
+                if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}/?token=test"
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(lab, page):
+    page.set_viewport_size({"width": 1500, "height": 4000})
+    page.goto(lab)
+    expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
+    page.get_by_role("menuitem", name="Run").click()
+    page.get_by_text("Run All Cells", exact=True).last.click()
+    expect(page.locator(".cv-chart svg .role-mark > *").first).to_be_attached(timeout=90_000)
+    expect(page.locator(".jp-OutputArea").get_by_text("shows the simulated demo")).to_be_attached()
+    expect(page.locator(".widget-combobox input, .widget-text input").first).to_be_attached()
+    assert page.requests == []

@@ -1,0 +1,53 @@
+import nbformat
+import pytest
+
+from ciview import CiviewError, UsageError, shipped
+from ciview.report.running import read_notebook
+from ciview.report.site import Subject, copy_notebooks, write_page
+from tests.histories import load, trunk
+
+
+def notebook(path, *cells):
+    made = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    made.cells[0].metadata["tags"] = ["parameters"]
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(made, path)
+    return path
+
+
+@pytest.mark.parametrize("path", shipped.NOTEBOOKS.glob("*.ipynb"), ids=lambda path: path.stem)
+def test_shipped_notebooks_have_parameters_and_no_outputs(path):
+    cells = nbformat.read(path, 4).cells
+    assert sum("parameters" in cell.metadata.get("tags", ()) for cell in cells) == 1
+    assert not any(cell.get("outputs") for cell in cells)
+
+
+def test_copying_never_overwrites(tmp_path):
+    (tmp_path / "weekly.ipynb").write_text("mine")
+    assert "weekly.ipynb" not in [path.name for path in copy_notebooks(tmp_path)]
+    assert ((tmp_path / "weekly.ipynb").read_text(), (tmp_path / "test.ipynb").exists()) == ("mine", True)
+
+
+def test_the_users_copy_wins_with_a_note_and_takes_parameters(ci, tmp_path):
+    load(ci, trunk("a", "..."))
+    cells = (
+        "commit = None\nmore = 0",
+        "import ciview\nprint(repr(commit), ciview.open().sql('from results').height + more, '<b>')",
+    )
+    notebook(tmp_path / "notebooks" / "weekly.ipynb", *cells)
+    notes = []
+    subject = Subject({"CIVIEW_DB": str(ci.path)}, own_notebooks=tmp_path / "notebooks", note=notes.append)
+    write_page(subject, "weekly", {"commit": "1e5", "more": "2"}, tmp_path / "page.html")
+    assert "<pre>&#39;1e5&#39; 5 &lt;b&gt;" in (tmp_path / "page.html").read_text()
+    assert "your copy" in notes[0]
+
+
+def test_mistakes_are_named(tmp_path):
+    path = notebook(tmp_path / "mine.ipynb", "rows = 5", "rows / 0")
+    with pytest.raises(UsageError, match="no parameter row; it has rows"):
+        read_notebook(path, {"row": "1"})
+    with pytest.raises(UsageError, match="a value like 5"):
+        read_notebook(path, {"rows": "many"})
+    with pytest.raises(CiviewError, match=r"(?s)ZeroDivisionError.*rows / 0"):
+        write_page(Subject({}), str(path), {}, tmp_path / "page.html")
+    assert not (tmp_path / "page.html").exists()
