@@ -10,7 +10,8 @@ from pathlib import Path
 from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import TABLES, defined
 from ciview.errors import CiviewError, UsageError
-from ciview.store.database import EXPORT_MARKER, MIGRATIONS, STORE_FOLDER
+from ciview.settings import EXPORT_MARKER
+from ciview.store.database import MIGRATIONS, STORE_FOLDER
 from ciview.store.parquet import write_store, write_table
 
 _BY_MONTH = {"results": "started_at", "measurements": "measured_at"}

@@ -15,16 +15,17 @@ from typing import Any
 import polars as pl
 
 from ciview import formats
-from ciview.errors import FormatError, UsageError
+from ciview.errors import CiviewError, FormatError, UsageError
 from ciview.formats.tables import UnrelatedTableError
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Batch, Document, Origin
 from ciview.sources.belonging import origin_from
 from ciview.sources.copies import Parsed, with_copies_together
-from ciview.sources.files import Refusal
+from ciview.sources.files import File, Refusal
 from ciview.sources.git import commits_document
 from ciview.sources.inputs import Input, Request, survey
-from ciview.store.database import Store, reading
+from ciview.store.database import Store, projects, reading
+from ciview.store.parquet import merge
 from ciview.store.placing import Tally
 from ciview.store.writer import Writer
 from ciview.text import count
@@ -96,11 +97,12 @@ def load(store: Store, request: Request, usual_trunk: str | None, progress: Prog
             if request.git:
                 writer.commit()
                 _read_git(request.git, request.trunk or usual_trunk, writer, summary)
-    added = writer.added
+        added, summary.id = writer.added, writer.load_id
+        for marker in found.exports:
+            added += _read_export(marker, store, request, summary)
     summary.warnings += _doubts(added)
     return replace(
         summary,
-        id=writer.load_id,
         runs=added.runs,
         jobs=added.jobs,
         results=added.results,
@@ -189,6 +191,22 @@ def _placed(batch: Batch, item: Input, warnings: list[str]) -> Batch:
         jobs=[replace(job, origin=placed(job.origin)) for job in batch.jobs],
         runs=[replace(run, origin=placed(run.origin)) for run in batch.runs],
     )
+
+
+def _read_export(marker: File, store: Store, request: Request, summary: LoadSummary) -> Tally:
+    """An export of one project goes into the chosen one. Otherwise its projects keep their names."""
+    folder, name = marker.path.parent, str(Path(marker.name).parent)
+    try:
+        if request.flags.known() or request.pattern or request.manifest:
+            raise FormatError("an export says itself what its rows belong to; load it without fields")
+        theirs = projects(folder)
+        names = {project: store.project if store.chosen and len(theirs) == 1 else project for project in theirs}
+        summary.id, added = merge(folder, store.path, names, name)
+    except CiviewError as error:
+        summary.refused.append(Refusal(name, str(error)))
+        return Tally()
+    summary.files_read += 1
+    return added
 
 
 def _read_git(repository: Path, trunk: str | None, writer: Writer, summary: LoadSummary) -> None:

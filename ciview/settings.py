@@ -7,6 +7,7 @@ import os
 import re
 import tomllib
 import types
+import unicodedata
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -15,6 +16,7 @@ from ciview.errors import UsageError
 from ciview.text import decode
 
 FILE_NAME = "ciview.toml"
+EXPORT_MARKER = "ciview-export.json"
 DEFAULT_DATABASE = Path("data/ci.duckdb")
 
 Rules = Literal["verdicts", "ray", "ray-release"]
@@ -116,11 +118,16 @@ def settings_for(database: Path, named: Path | None = None) -> Settings:
 def read_toml(path: Path, shape: type[_Shape]) -> _Shape:
     """A TOML file as a dataclass. A mistake is reported with its key."""
     try:
-        return shape(**_arguments(shape, tomllib.loads(decode(path.read_bytes())), ""))
+        return shape(**_arguments(shape, tomllib.loads(_as_typed(decode(path.read_bytes()))), ""))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _as_typed(text: str) -> str:
+    """Undo what editors and web pages do to text unseen."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\u00a0", " "))
 
 
 def _arguments(shape: type, table: dict[str, Any], prefix: str) -> dict[str, Any]:

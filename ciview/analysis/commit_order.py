@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from ciview.errors import UsageError
+
 _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,64}")
 _DESCRIBED = re.compile(r".+-\d+-g([0-9a-f]{7,40})")
@@ -64,3 +66,16 @@ def first_parent_line(tips: Iterable[str], first_parents: Mapping[str, str | Non
 def natural_key(name: str) -> list[tuple[int, str]]:
     """Sorts run-9 before run-10."""
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", name)]
+
+
+def in_full(name: str, known: set[str]) -> str:
+    """The commit of this name, or that it abbreviates, or that abbreviates it."""
+    if name in known:
+        return name
+    typed = name.lower()
+    fitting = sorted(c for c in known if (typed and c.startswith(typed)) or (len(c) >= 7 and typed.startswith(c)))
+    if len(fitting) > 1:
+        raise UsageError(f"{name} begins {len(fitting)} commits, such as {fitting[0]} and {fitting[1]}")
+    if not fitting:
+        raise UsageError(f"there is no run of commit {name} in this history; load or pull it first")
+    return fitting[0]

@@ -44,18 +44,19 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
     # Some runners keep the message of only one attempt.
     any_message = pl.col("message_id").sort_by("attempt").drop_nulls().last().over("job_id", "series")
     failed = failed.with_columns(pl.col("message_id").fill_null(any_message).fill_null(0))
+    query = "select id, text from store.texts where id in (from wanted)"
+    messages = dict(snapshot.query(query, wanted=failed.select("message_id").unique()).iter_rows())
+
+    def signed(pairs: pl.DataFrame) -> pl.DataFrame:
+        patterns = snapshot.settings.infrastructure
+        signatures = (sign(messages.get(message), test, infrastructure=patterns) for message, test in pairs.iter_rows())
+        return pairs.hstack(signed_frame(signatures, snapshot.settings))
+
+    # Only a bland message's signature depends on its test.
     pairs = failed.select("message_id", "test").unique()
-    query = "select id, text from store.texts where id in (select message_id from pairs)"
-    messages = dict(snapshot.query(query, pairs=pairs).iter_rows())
-    patterns, signed = snapshot.settings.infrastructure, {}
-
-    def signature(message_id: int, test: str) -> Signature:
-        if message_id not in signed or signed[message_id].bland:  # Only a bland message's depends on its test.
-            signed[message_id] = sign(messages.get(message_id), test, infrastructure=patterns)
-        return signed[message_id]
-
-    signatures = signed_frame((signature(*pair) for pair in pairs.iter_rows()), snapshot.settings)
-    return failed.join(pairs.hstack(signatures), ["message_id", "test"]).drop("test_id", "test", "config", "message_id")
+    telling = signed(pairs.sort("test").unique("message_id", keep="first")).filter(~pl.col("bland")).drop("test")
+    signatures = pl.concat([pairs.join(telling, "message_id"), signed(pairs.join(telling, "message_id", how="anti"))])
+    return failed.join(signatures, ["message_id", "test"]).drop("test_id", "test", "config", "message_id")
 
 
 def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:

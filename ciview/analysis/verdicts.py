@@ -14,7 +14,7 @@ from ciview.analysis.regimes import last_regime
 from ciview.analysis.statistics import wilson
 
 _RARE_FLAKES = 2
-_RARE_LAPSES_AFTER_RUNS = 100
+RARE_LAPSES_AFTER_RUNS = 100
 _RARE_LAPSES_AFTER = timedelta(days=30), 20  # Or this long, with this many clean runs.
 _REGIMES = dict.fromkeys(("series", "start", "before", "last_flake", "clean_runs", "clean_needed"), pl.Int64)
 
@@ -105,7 +105,7 @@ def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcom
     clean, rare = pl.col("clean_runs"), pl.col("all_flakes") <= _RARE_FLAKES
     long_ago = (pl.col("last_ran") - pl.col("last_flake_at") > _RARE_LAPSES_AFTER[0]) & (clean >= _RARE_LAPSES_AFTER[1])
     needed = (
-        pl.when(rare).then(pl.col("clean_needed").clip(upper_bound=_RARE_LAPSES_AFTER_RUNS)).otherwise("clean_needed")
+        pl.when(rare).then(pl.col("clean_needed").clip(upper_bound=RARE_LAPSES_AFTER_RUNS)).otherwise("clean_needed")
     )
     flaky = ((clean < needed) & ~(rare & long_ago).fill_null(False)).fill_null(False)
     frame = frame.with_columns(

@@ -6,6 +6,8 @@ import gc
 from collections.abc import Iterator
 from pathlib import Path
 
+from polars.exceptions import PolarsError
+
 from ciview.errors import FormatError, UsageError
 from ciview.formats import benchmarks, logs, pages, reports, services, tables
 from ciview.records import Batch, Format
@@ -37,8 +39,16 @@ def read(format: Format, path: Path) -> Iterator[Batch]:
         yield from format.read(path)
     except OSError as error:
         raise FormatError(error.strerror or str(error)) from error
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise FormatError(f"it is not valid {format.name}: {type(error).__name__}: {error}") from error
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, PolarsError) as error:
+        raise FormatError(f"it is not valid {format.name}: {_in_words(error)}") from error
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it lacks {error}"
+    if isinstance(error, TypeError | AttributeError):
+        return f"a value in it is of the wrong kind ({error})"
+    return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
 
 
 def read_whole(format_name: str, path: Path) -> list[Batch]:

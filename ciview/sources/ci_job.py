@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ def current_job(variables: Mapping[str, str]) -> Origin:
     """Runs are named as `ciview pull` names them, so that the two meet."""
     for marker, fields in _SERVICES.items():
         if variables.get(marker):
-            return origin_from(fields(variables))
+            retries = _number(variables.get("BUILDKITE_RETRY_COUNT"))
+            return replace(origin_from(fields(variables)), job_attempt=int(retries) + 1 if retries else None)
     return Origin()
 
 

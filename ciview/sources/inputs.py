@@ -17,6 +17,7 @@ from ciview.formats import reports, tables
 from ciview.formats.reports.building import check_size
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Format, Origin
+from ciview.settings import EXPORT_MARKER
 from ciview.sources.belonging import Manifest, PathPattern
 from ciview.sources.ci_job import current_job
 from ciview.sources.files import File, Refusal, walk
@@ -60,6 +61,7 @@ class Input:
 @dataclass
 class Survey:
     inputs: list[Input] = field(default_factory=list)
+    exports: list[File] = field(default_factory=list)  # The marker of each.
     passed_over: list[str] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -77,7 +79,9 @@ def survey(request: Request, scratch: Path) -> Survey:
             found.refused.append(item)
         elif not (request.manifest and item.path.samefile(request.manifest)):
             files.append(item)
-    taken: set[Path] = set()
+    found.exports = [file for file in files if file.path.name == EXPORT_MARKER]
+    taken = {file.path for file in files if any(file.path.is_relative_to(e.path.parent) for e in found.exports)}
+    taken -= {file.path for file in files if file.path.suffix != ".parquet" and file not in found.exports}
     for file in (file for file in files if file.path not in taken):
         try:
             from_path = pattern.origin(file) if pattern else Origin()
@@ -93,7 +97,7 @@ def survey(request: Request, scratch: Path) -> Survey:
         keyed = list(threads.map(partial(_keyed, spelling=request.spelling), found.inputs))
     found.inputs = [item for item in keyed if isinstance(item, Input)]
     found.refused += (item for item in keyed if isinstance(item, Refusal))
-    if request.paths and not found.inputs and not found.refused:
+    if request.paths and not (found.inputs or found.exports or found.refused):
         fitting = f" that fits the pattern; one path there is {files[0].inside}" if pattern and files else ""
         found.refused.append(Refusal(", ".join(map(str, request.paths[:3])), f"found no report or table{fitting}"))
     if manifest:

@@ -19,13 +19,14 @@ from pathlib import Path
 import duckdb
 
 from ciview.errors import CiviewError, UsageError
+from ciview.settings import EXPORT_MARKER
 
 Connection = duckdb.DuckDBPyConnection
 
 MIGRATIONS = tuple(sorted(Path(__file__).with_name("migrations").glob("*.sql")))
 LOCK_PATIENCE_S = 300.0
 DEFAULT_PROJECT = "default"
-EXPORT_MARKER, STORE_FOLDER = "ciview-export.json", "store"
+STORE_FOLDER = "store"  # Within an export.
 
 _CLOCK_TICK_S = 3
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
@@ -39,6 +40,7 @@ class Store:
 
     path: Path
     project: str
+    chosen: bool = True  # Otherwise it is only the default name for a new one.
     spark: object = None  # A session that runs the one large reduction.
 
 
@@ -152,7 +154,7 @@ def choose_project(path: Path, named: str | None, *, may_be_new: bool = False) -
         raise UsageError(f"{path} holds several projects; choose one with --project: {', '.join(held)}")
     if named is not None and named not in held and not may_be_new:
         raise UsageError(f"{path} has no project {named!r}; it holds {', '.join(held) or 'none'}")
-    return Store(path, named or next(iter(held), DEFAULT_PROJECT))
+    return Store(path, named or next(iter(held), DEFAULT_PROJECT), chosen=bool(named or held))
 
 
 def _create(path: Path) -> None:

@@ -29,9 +29,17 @@ from (
 
 -- Repeats within one document are all kept.
 create or replace temp table rivals as
+with with_rows as (
+    select *, count(*) over (partition by job_id) as facts from scope where rows > 0
+), from_one_document as (
+    select job_id from with_rows join store.document_facts using (fact_id)
+    group by job_id, document_id having count(*) = any_value(facts)
+), shared as (
+    from with_rows anti join from_one_document using (job_id)
+)
 select loser.fact_id as loser, winner.fact_id as winner
-from scope loser join scope winner on winner.job_id = loser.job_id and winner.rank < loser.rank
-where (loser.keyed or loser.from_log) and winner.rows > 0 and not exists (
+from shared loser join shared winner on winner.job_id = loser.job_id and winner.rank < loser.rank
+where (loser.keyed or loser.from_log) and not exists (
     from store.document_facts a join store.document_facts b using (document_id)
     where a.fact_id = loser.fact_id and b.fact_id = winner.fact_id
 );

@@ -265,3 +265,20 @@ def test_a_slower_test_is_a_change(ci):
     load(ci, [result("a", ".", n, duration_s=(2 if n < 30 else 3) + n % 3 / 100) for n in range(60)])
     found = ci.changes().select("kind", "test", "config", "commit", "direction", pl.col("change_pct").round())
     assert found.rows() == [("duration", "a", "linux", sha(30), "regression", 50)]
+
+
+def test_a_renamed_test_keeps_its_history(ci):
+    load(ci, trunk("old.py::test_a", FLAKY[:20]), trunk("new.py::test_b", " " * 20 + FLAKY[20:]))
+    ci.path.with_name("ciview.toml").write_text(
+        '[renamed]\n"old.py::*" = "new.py::*"\n"new.py::test_a" = "new.py::test_b"'
+    )
+    assert ci.flakiness().filter(level="test").select("test", "runs", "flakes").rows() == [("new.py::test_b", 40, 7)]
+    assert ci.sql("select distinct test from results").item() == "new.py::test_b"
+
+
+def test_jobs_that_fail_alike_for_an_hour_on_unrelated_branches_are_an_outage(ci):
+    down = {"message": "ConnectionError: the package index did not answer"}
+    configs = ("linux", "gpu", "docs")
+    hit = [pull_request(None, "?", n, 3 * n, hour=100 + n / 2, job=job, **down) for n in (1, 2) for job in configs]
+    load(ci, *(trunk(None, CALM[:20], job=job) for job in configs), hit)
+    assert set(ci.failures()["cause"]) == {"infrastructure"}

@@ -15,7 +15,7 @@ def notebook(path, *cells):
     return path
 
 
-@pytest.mark.parametrize("path", shipped.NOTEBOOKS.glob("*.ipynb"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(shipped.NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_shipped_notebooks_have_parameters_and_no_outputs(path):
     cells = nbformat.read(path, 4).cells
     assert sum("parameters" in cell.metadata.get("tags", ()) for cell in cells) == 1

@@ -7,11 +7,12 @@ from dataclasses import replace
 import polars as pl
 
 from ciview.analysis import benchmarks
+from ciview.analysis.commit_order import in_full
 from ciview.analysis.durations import JOB, JOBS_SUITE
 from ciview.analysis.findings import Findings
 from ciview.analysis.scope import Scope, matches
 from ciview.analysis.snapshot import Snapshot
-from ciview.errors import CiviewError, UsageError
+from ciview.errors import CiviewError
 
 # Nobody acts on a smaller change in a test's duration.
 _LEAST_PERCENT, _LEAST_SECONDS = 10, 0.1
@@ -59,24 +60,10 @@ def _narrowed(measured: pl.DataFrame, timed: pl.DataFrame, findings: Findings, s
 
 
 def compare(snapshot: Snapshot, base: str, head: str, threshold: float | None) -> pl.DataFrame:
-    base, head = _commit(snapshot, base), _commit(snapshot, head)
+    known = {*snapshot.commits["commit"].drop_nulls(), *snapshot.runs["base"].drop_nulls()}
+    base, head = in_full(base, known), in_full(head, known)
     values = snapshot.measurements.select(benchmarks.VALUES_SCHEMA.names())
     if head not in values["commit"]:
         raise CiviewError(f"no benchmark was measured at {head}")
     position = snapshot.commits.filter(commit=base)["position"].first()
     return benchmarks.compare(values, base, head, threshold, base_position=position)  # type: ignore[arg-type]
-
-
-def _commit(snapshot: Snapshot, name: str) -> str:
-    """The known commit of this name, or that it abbreviates, or that abbreviates it."""
-    known = {*snapshot.commits["commit"], *snapshot.runs["base"]} - {None}
-    fitting = (
-        [name]
-        if name in known
-        else sorted(c for c in known if c.startswith(name.lower()) or (len(c) >= 7 and name.startswith(c)))
-    )
-    if len(fitting) > 1:
-        raise UsageError(f"{name} begins {len(fitting)} commits, such as {fitting[0]} and {fitting[1]}")
-    if not fitting:
-        raise UsageError(f"there is no commit {name} in this history")
-    return str(fitting[0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ciview.analysis.commit_order import in_full
 from ciview.analysis.snapshot import Snapshot
 from ciview.errors import UsageError
 from ciview.figures import short_commit
@@ -39,7 +40,7 @@ def revision_of(snapshot: Snapshot, commit: str | None, pr: int | None) -> Revis
     if commit is None:
         pushed = runs.filter(pl.col("queued") == pl.col("queued").min()).group_by("commit").agg(pl.col("time").min())
         commit = pushed.join(snapshot.commits.select("commit", "position"), "commit").sort("time", "position")[-1, 0]
-    commit = _in_full(str(commit), set(runs["commit"]))
+    commit = in_full(str(commit), set(runs["commit"]))
     own = snapshot.runs.filter(pl.col("commit") == commit)
     own = (
         own.filter(pl.col("pr").is_null() | (pl.col("pr") == pr), ~pl.col("trunk") | (pl.col("pr") == pr))
@@ -58,19 +59,6 @@ def revision_of(snapshot: Snapshot, commit: str | None, pr: int | None) -> Revis
     return Revision(
         snapshot.store.project, commit, pr, branch, base, trunk, subject, url, names, jobs, measured, caveat
     )
-
-
-def _in_full(name: str, known: set[str]) -> str:
-    """The commit of this name, or that it abbreviates, or that abbreviates it."""
-    if name in known:
-        return name
-    typed = name.lower()
-    fitting = sorted(c for c in known if (typed and c.startswith(typed)) or (len(c) >= 7 and typed.startswith(c)))
-    if len(fitting) > 1:
-        raise UsageError(f"{name} begins {len(fitting)} commits, such as {fitting[0]} and {fitting[1]}")
-    if not fitting:
-        raise UsageError(f"there is no run of commit {name} in this history; load or pull it first")
-    return fitting[0]
 
 
 def _caveat(snapshot: Snapshot, base: str | None) -> str | None:

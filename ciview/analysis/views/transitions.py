@@ -13,7 +13,7 @@ import polars as pl
 from ciview.analysis.findings import Findings
 from ciview.analysis.regimes import last_regime
 from ciview.analysis.scope import Scope
-from ciview.analysis.verdicts import first_attempts
+from ciview.analysis.verdicts import RARE_LAPSES_AFTER_RUNS, first_attempts
 from ciview.analysis.views import ray
 from ciview.analysis.views.triage import listed_in
 from ciview.errors import UsageError
@@ -24,7 +24,6 @@ from ciview.text import count
 STATES = ("jailed", "consistently_failing", "flaky", "failing", "passing")
 
 _MOVES = pl.Schema({"series": pl.Int64, "order": pl.Int64, "state": pl.String, "reason": pl.String})
-_LAPSES_WITHIN_RUNS = 100  # By then, the verdicts have forgiven a rare flake.
 
 _Move = tuple[int, int, str, str]
 
@@ -143,7 +142,7 @@ def _flaky(findings: Findings) -> Iterator[tuple[int, _Span]]:
         runs = np.flatnonzero(tried.row(series))
         flakes, slots = flaked.row(series)[runs], runs + tried.layout.first[series]
         regime = last_regime(flakes)
-        clean = min(regime.clean, regime.clean_needed, regime.clean if verdict == "fixed" else _LAPSES_WITHIN_RUNS)
+        clean = min(regime.clean, regime.clean_needed, regime.clean if verdict == "fixed" else RARE_LAPSES_AFTER_RUNS)
         start = min(order[slot] for slot in slots[flakes].tolist())
         stop = math.inf if needed is not None else order[slots[len(runs) - 1 - regime.clean + clean]]
         yield series, _Span("flaky", start, stop, "It began to flake.", f"It had {count(clean, 'clean run')} in a row.")

@@ -42,8 +42,8 @@ def blocks(triage: pl.DataFrame, revision: Revision) -> bool:
 
 def listed_in(patterns: Iterable[str], *columns: str) -> pl.Expr:
     """Whether a pattern of ciview.toml names the row."""
-    named = (matches(pl.col(column), pattern) for pattern in patterns for column in columns)
-    return pl.any_horizontal(pl.lit(False), *named).fill_null(False)
+    named = (matches(pl.col(column), pattern).fill_null(False) for pattern in patterns for column in columns)
+    return pl.any_horizontal(pl.repeat(False, pl.len()), *named)
 
 
 def _tries(jobs: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
@@ -34,6 +36,7 @@ _HIDDEN_RETRIES = {
     "ctest": hides_retries("CTest"),
     "playwright": hides_retries("without includeRetries, Playwright's JUnit reporter", "set it, or load its JSON"),
 }
+_PLAUSIBLE_S = 1e7
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _EXCEPTION_CLASS = re.compile(r"[\w.$:\\]+(?:Error|Exception|Failure)")
 
@@ -109,25 +112,38 @@ def _hidden_retries(root: Element, suites: list[_Suite]) -> Iterator[str]:
 
 
 def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
-    """The name of each case, and their attempts. Most cases are bare passes: this loop sets the speed of a load."""
+    """The name of each case, and their attempts. Most cases are bare passes: they set the speed of a load."""
     project = suite.element.get("hostname") if suite.producer == "playwright" else None
     prefix = f"[{project}] " if project else ""
     fallback = suite.path[-1] if suite.path and suite.producer in (None, "playwright") else ""
     joint = " " if suite.producer == "mocha" else "::"
-    names: list[str] = []
-    rows: list[_Row] = []
-    for case in suite.element.findall("testcase"):
-        get = case.get
-        name, group = get("name") or "", get("classname") or fallback
-        name = prefix + (_join(group, joint, name) if group in name or not name else group + joint + name).strip()
-        names.append(name)
-        if len(case) or get("status"):
-            rows += _rows(name, _attempts(case, suite.producer))
-        else:
-            rows.append((name, "passed", 1, seconds(get("time")), None))
+    cases = suite.element.findall("testcase")
+    titles, groups, times, statuses = (
+        list(map(type(suite.element).get, cases, repeat(key))) for key in ("name", "classname", "time", "status")
+    )
+    names = [
+        prefix
+        + (
+            f"{group}{joint}{name}"
+            if group and name and group not in name
+            else _join(group or fallback, joint, name or "")
+        ).strip()
+        for group, name in zip(groups, titles, strict=True)
+    ]
+    rows: list[_Row] = list(zip(names, repeat("passed"), repeat(1), _all_seconds(times), repeat(None)))
+    for at in reversed([*compress(range(len(cases)), map(any, zip(map(len, cases), statuses, strict=True)))]):
+        rows[at : at + 1] = _rows(names[at], _attempts(cases[at], suite.producer))
     if not names and suite.path and any(child.tag in _FAILURES for child in suite.element):
         return [suite.path[-1]], _rows(suite.path[-1], _attempts(suite.element, suite.producer))
     return names, rows
+
+
+def _all_seconds(texts: list[Any]) -> list[float | None]:
+    with suppress(TypeError, ValueError):
+        spans: list[Any] = list(map(float, texts))
+        if min(spans) >= 0 and sum(spans) < _PLAUSIBLE_S:  # Not so if any is NaN.
+            return spans
+    return list(map(seconds, texts))
 
 
 def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:

@@ -55,7 +55,10 @@ def reports_in(session: Session, artifact: Artifact, origin: Origin) -> list[Bat
             try:
                 if isinstance(file, Refusal):
                     raise FormatError(file.cause)
-                batches += [_as_part_of(origin, batch) for batch in _report(file)]
+                for batch in list(_report(file)):
+                    batches.append(_as_part_of(origin, batch))
+                    for warning in batch.warnings:  # Without the run, so that each is told once.
+                        session.notes.warn(f"artifact {artifact.name}: {warning}")
             except FormatError as error:
                 inside = file.name.removeprefix(str(download))
                 session.notes.warn(f"run {origin.run}, artifact {artifact.name}{inside}: {error}")
