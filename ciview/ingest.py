@@ -179,7 +179,7 @@ def _placed(batch: Batch, item: Input, warnings: list[str]) -> Batch:
         return item.given.over(origin).over(fallback)
 
     def overridden(frame: pl.DataFrame | None) -> pl.DataFrame | None:
-        return None if frame is None else frame.drop(item.given.known(), strict=False)
+        return frame if frame is None or not (said := item.given.known().keys() & frame.columns) else frame.drop(said)
 
     if not item.given.known() and not fallback.known():
         return batch

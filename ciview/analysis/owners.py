@@ -7,6 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import takewhile
+from operator import eq
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -88,7 +90,7 @@ def _path_of(container: str, paths: dict[str, list[str]]) -> str:
     for end in range(len(parts), 0, -1):  # A dotted name may end in classes within the file.
         for path in paths.get(parts[end - 1], ()):
             theirs = [*PurePosixPath(path).parent.parts, parts[end - 1]]
-            agreeing = len(os.path.commonprefix([parts[:end][::-1], theirs[::-1]]))
+            agreeing = sum(takewhile(bool, map(eq, reversed(parts[:end]), reversed(theirs))))
             if agreeing > most and agreeing >= min(end, len(theirs)):
                 best, most = path, agreeing
         if best:

@@ -53,7 +53,8 @@ class Snapshot:
         with reading(self.store.path) as connection:
             for name, frame in frames.items():
                 connection.register(name, frame.to_arrow())
-            return connection.sql(sql, params={"project": self.store.project} if "$project" in sql else None).pl()
+            parameters = {"project": self.store.project} if "$project" in sql else None
+            return pl.DataFrame(connection.sql(sql, params=parameters).pl())
 
     def reduce(self, sql: str, holders: pl.DataFrame) -> pl.DataFrame:
         """Run the one large reduction, on Spark if there is a session."""

@@ -57,7 +57,7 @@ def _steps(snapshot: Snapshot) -> pl.DataFrame:
     return numbered.explode("steps", "number").unnest("steps")
 
 
-def annotations(snapshot: Snapshot) -> pl.DataFrame:
+def annotations_of(snapshot: Snapshot) -> pl.DataFrame:
     of_jobs = snapshot.jobs.select("job_id", *RUN, "commit", "job", "config", "runner", "time", "url", "annotations")
     of_runs = snapshot.runs.select(*RUN, "commit", "time", "url", "annotations")
     both = pl.concat([of_jobs, of_runs], how="diagonal")
@@ -74,7 +74,7 @@ TABLES: dict[str, FrameOf] = {
     "jobs": _jobs,
     "steps": _steps,
     "results": _holders,
-    "annotations": annotations,
+    "annotations": annotations_of,
     "logs": _logs,
     "measurements": lambda snapshot: snapshot.measurements.drop("position"),
     "pull_requests": lambda snapshot: snapshot.pull_requests,
@@ -173,4 +173,5 @@ def _answer(connection: Connection, query: str, parameters: dict[str, object]) -
         for number, sql_type in enumerate(relation.types, 1)
     ]
     names = [name.replace('"', '""') for name in relation.columns]
-    return relation.select(", ".join(f'{column} as "{name}"' for column, name in zip(columns, names, strict=True))).pl()
+    named = ", ".join(f'{column} as "{name}"' for column, name in zip(columns, names, strict=True))
+    return pl.DataFrame(relation.select(named).pl())

@@ -86,9 +86,9 @@ def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
 def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcomes) -> pl.DataFrame:
     rows = []
     for series in np.flatnonzero(flaked.count(frame["series"])).tolist():
-        runs = np.flatnonzero(tried.row(series))
-        regime = last_regime(flaked.row(series)[runs])
-        slots = (runs + tried.layout.first[series]).tolist()
+        own = np.flatnonzero(tried.row(series))
+        regime = last_regime(flaked.row(series)[own])
+        slots = (own + tried.layout.first[series]).tolist()
         before = slots[regime.start - 1] if regime.start else -1
         rows.append((series, slots[regime.start], before, slots[-1 - regime.clean], regime.clean, regime.clean_needed))
     frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")

@@ -11,7 +11,7 @@ import polars as pl
 
 from ciview.analysis.scope import Scope
 from ciview.analysis.snapshot import Snapshot
-from ciview.analysis.tables import annotations
+from ciview.analysis.tables import annotations_of
 from ciview.analysis.views.untested import without_results
 from ciview.store.database import DEFAULT_PROJECT
 from ciview.text import count
@@ -87,7 +87,7 @@ def _kinds(snapshot: Snapshot) -> frozenset[str]:
         "tests": jobs["fact_ids"].count() + jobs["job_test"].count(),
         "commits": snapshot.runs["commit"].count(),
         "runners": jobs["runner"].count(),
-        "annotations": annotations(snapshot).height,
+        "annotations": annotations_of(snapshot).height,
         "benchmarks": snapshot.measurements.height,
         "durations": jobs["duration_s"].count(),
         "queues": jobs["queued_s"].count(),
@@ -129,4 +129,5 @@ def _gaps(snapshot: Snapshot, runs: pl.DataFrame, jobs: pl.DataFrame) -> Iterato
         yield f"{count(untimed, 'run')} with no time cannot be placed in any week."
     recently = snapshot.jobs.filter(pl.col("time") >= pl.col("time").max() - timedelta(days=28), "trunk", "gating")
     if jobs.height and (absent := sorted(set(recently["config"]) - set(jobs["config"]))):
-        yield f"{count(len(absent), 'config')} ran in the last four weeks but not in this window: {', '.join(absent[:4])}{', …' * (len(absent) > 4)}."
+        names = ", ".join(absent[:4]) + ", …" * (len(absent) > 4)
+        yield f"{count(len(absent), 'config')} ran in the last four weeks but not in this window: {names}."

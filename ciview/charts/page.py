@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,10 +65,10 @@ def _vega() -> str:
     """Bundling takes seconds, so the result is kept in the user's cache, where that can be written."""
     version = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser(), "ciview")
-    kept = folder / f"vega-lite-{version}-{vl_convert.__version__}.js"
+    kept = folder / f"vega-lite-{version}-{metadata.version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    bundle = vl_convert.javascript_bundle(vl_version=version)
+    bundle = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         partial = folder / uuid.uuid4().hex

@@ -52,7 +52,7 @@ def rate_intervals(flakiness: pl.DataFrame) -> Any:
 
 
 def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
-    """For these rows of `ci.clusters()`, a circle for each day with failures: its area their number, in their cause's colour."""
+    """For these rows of `ci.clusters()`, a circle for each day and cause. A larger one is more failures."""
     titles = clusters.select(
         "cluster",
         title=pl.when(pl.col("title").is_duplicated())
@@ -165,7 +165,7 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
         if timed
         else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
     )
-    y = {
+    y: dict[str, Any] = {
         "title": None,
         "scale": alt.Scale(zero=False),
         "axis": alt.Axis(labelExpr="format(datum.value, abs(datum.value) >= 10000 ? '~s' : '~g')"),

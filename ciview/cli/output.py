@@ -14,7 +14,7 @@ from ciview.text import count, plain, shorten
 
 _ROWS = 25
 _CELL_CHARACTERS = 300
-_LONG_TEXT = 28  # A longer column may fold to this width.
+_LONG_TEXT = 32  # A longer column may fold to this width.
 _GAP = 2
 _COLOURS = {
     **dict.fromkeys(("broken", "breakage", "failed", "regression", "worse", "error"), "red"),

@@ -15,7 +15,7 @@ from ciview.text import plain
 _COLUMNS = {
     "summary": "figure value previous detail",
     "flakiness": "test config verdict flake_rate builds_lost flakes runs proven_flakes prs_blocked owner",
-    "failures": "time test config cause evidence headline commit",
+    "failures": "time test config cause headline evidence commit",
     "breakages": "test config first_bad fixed_by started_at title last_good external owner",
     "fixes": "fix cause builds_won_back builds_lost configs owner first_seen",
     "costs": "cause builds_lost failures prs_blocked rerun_hours rerun_cost ejections",

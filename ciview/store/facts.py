@@ -171,7 +171,7 @@ def _with_digests(rows: pl.DataFrame, table: str, texts: dict[str, dict[int, str
             digests = pl.Series(map(digest_of, cleaned), dtype=pl.Int64)
             texts[dictionary].update(zip(digests, cleaned, strict=True))
             rows = rows.with_columns(column.replace_strict(distinct, digests, default=None, return_dtype=pl.Int64))
-    return rows if rows["fact"].is_sorted() else rows.sort("fact", maintain_order=True)
+    return rows
 
 
 def _row_digest(rows: pl.DataFrame) -> pl.Expr:

@@ -13,10 +13,12 @@ from ciview.store.database import Connection, reading, writing
 from ciview.store.facts import BY_FACT, texts_in_use
 
 _LIST = """
-    with held as (select distinct load_id, fact_id from store.load_documents join store.document_facts using (document_id)),
-    rows as (
+    with held as (
+        select distinct load_id, fact_id from store.load_documents join store.document_facts using (document_id)
+    ), rows as (
         select load_id, count(distinct coalesce(placements.run, runs.run)) as runs,
-               sum(jobs.rows) filter (suite is null) as results, sum(jobs.rows) filter (suite is not null) as measurements
+               sum(jobs.rows) filter (suite is null) as results,
+               sum(jobs.rows) filter (suite is not null) as measurements
         from held left join store.jobs using (fact_id) left join store.placements using (fact_id)
         left join store.runs using (fact_id) group by load_id
     ), inputs as (select load_id, count(*) as inputs from store.load_documents group by load_id)
@@ -30,7 +32,7 @@ _LIST = """
 def list_loads(path: Path, project: str | None) -> pl.DataFrame:
     """Each load with all that it holds, whether or not another holds it too."""
     with reading(path) as connection:
-        return connection.sql(_LIST, params=[project]).pl()
+        return pl.DataFrame(connection.sql(_LIST, params=[project]).pl())
 
 
 def begin(connection: Connection, project: str, source: str, started_at: datetime) -> int:

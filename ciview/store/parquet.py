@@ -62,7 +62,8 @@ def _merge_rows(connection: Connection) -> None:
     for dictionary in ("names", "texts"):
         connection.execute(
             f"""insert into store.{dictionary}
-                select (select coalesce(max(id), 0) from store.{dictionary}) + row_number() over (order by id), digest, text
+                select (select coalesce(max(id), 0) from store.{dictionary}) + row_number() over (order by id),
+                       digest, text
                 from export.{dictionary} anti join store.{dictionary} using (digest) order by id;
                 create or replace temp table {dictionary}_ids as
                 select theirs.id as theirs, ours.id as ours

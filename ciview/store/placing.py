@@ -57,7 +57,8 @@ def place(connection: Connection, project: str, touched: pl.DataFrame) -> Tally:
            select jobs.* exclude (steps, annotations, message, extra), digest, coalesce(commit, folder) as gathered_by
            from store.jobs join store.facts using (fact_id)
            where project = ? and fact_id in (
-               select fact_id from store.document_facts join store.documents using (document_id) where state <> 'partial'
+               select fact_id from store.document_facts join store.documents using (document_id)
+               where state <> 'partial'
            )""",
         [project],
     )

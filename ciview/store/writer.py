@@ -165,7 +165,9 @@ def _write_rows(connection: Connection, staged: facts.Staged, new: dict[int, int
         rows = rows.with_columns(fact_id=_mapped("fact", new)).drop("fact").drop_nulls("fact_id")
         texts = {name: dictionary for name, dictionary in facts.TEXT_COLUMNS[table].items() if name in rows.columns}
         as_ids = {f"{name}_id": _mapped(name, text_ids.get(dictionary, {})) for name, dictionary in texts.items()}
-        _insert(connection, table, rows.with_columns(**as_ids).drop(texts).rechunk().to_arrow())
+        # In the order of their ids, names pack into almost nothing.
+        rows = rows.with_columns(**as_ids).drop(texts).sort("fact_id", next(iter(as_ids)), maintain_order=True)
+        _insert(connection, table, rows.to_arrow())
 
 
 def _mapped(column: str, ids: dict[int, int]) -> pl.Expr:

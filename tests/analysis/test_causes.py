@@ -129,7 +129,8 @@ def test_a_pull_request_is_judged_against_its_base(ci):
         ci,
         trunk("flaky", FLAKY), trunk("broken", "." * 30 + "KKKKK....."), trunk("calm", CALM),
         pull_request("flaky", "F", 1, 10), pull_request("flaky", "T", 2, 10), pull_request("calm", "T", 3, 10),
-        pull_request("broken", "K", 4, 32, hour=300), pull_request("broken", "K", 5, 38), pull_request("broken", "T", 6, 32),
+        pull_request("broken", "K", 4, 32, hour=300), pull_request("broken", "K", 5, 38),
+        pull_request("broken", "T", 6, 32),
     )  # fmt: skip
     by_number = dict(ci.failures().filter(level="test").drop_nulls("pr").select("pr", "cause").rows())
     assert by_number == {1: "flake", 2: "change", 3: "change", 4: "breakage", 5: "change", 6: "unknown"}
@@ -235,7 +236,8 @@ def test_reruns_are_priced_and_charged_to_what_caused_them(ci):
 def test_users_name_merge_and_judge_clusters(ci):
     load(ci, trunk("a", "..K...."), trunk("b", "....X.."), trunk("c", ".....T."))
     keyed = ci.failures(test="a")["cluster"].item()
-    rules = f'infrastructure = ["scale"]\n[[clusters]]\nids = ["{keyed}"]\nmatch = "no lease"\nname = "Pool"\ncause = "flake"\nticket = "CI-7"'
+    cluster = f'ids = ["{keyed}"]\nmatch = "no lease"\nname = "Pool"\ncause = "flake"\nticket = "CI-7"'
+    rules = f'infrastructure = ["scale"]\n[[clusters]]\n{cluster}'
     ci.path.with_name("ciview.toml").write_text(rules)
     assert ci.clusters().select("tests", "cause", "ticket").rows() == [
         (2, "flake", "CI-7"),

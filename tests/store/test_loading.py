@@ -119,7 +119,7 @@ def test_each_row_keeps_its_own_time(ci):
 
 def test_a_table_that_goes_bad_after_a_batch_leaves_nothing(ci, tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "_BATCH_ROWS", 1)
-    monkeypatch.setattr("ciview.formats.tables.containers._CHUNK_ROWS", 2)
+    monkeypatch.setattr("ciview.formats.tables.containers._PARQUET_ROWS", 2)
     pl.DataFrame([*trunk("a", "........"), result("a", ".", 9, status="dubious")]).write_parquet(
         tmp_path / "bad.parquet"
     )

@@ -25,7 +25,7 @@ _VERDICT = ["cause", "evidence", "proven", "episode"]
 
 @dataclass(frozen=True)
 class Causes:
-    # One row per failed attempt of a test, or failed job. `derived` marks a job that only sums up its tests, or other jobs.
+    # One row per failed attempt of a test, or failed job. A `derived` job only sums up its tests, or other jobs.
     failures: pl.DataFrame
     episodes: pl.DataFrame
 

@@ -31,8 +31,8 @@ def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     )
     cases = decide(cases, pl.col("burst_cause").is_not_null(), pl.col("burst_cause"), pl.col("burst_evidence"))
     # The tail of a cascade may be too short to show as one, but it has the same message.
-    known = cases.filter(pl.col("burst_cause") == "infrastructure", ~pl.col("bland"))
-    known = known.filter(pl.col("series").n_unique().over("job_id", "cluster") >= _FEW)["cluster"].implode()
+    outages = cases.filter(pl.col("burst_cause") == "infrastructure", ~pl.col("bland"))
+    known = outages.filter(pl.col("series").n_unique().over("job_id", "cluster") >= _FEW)["cluster"].implode()
     tests = pl.col("series").n_unique().over("job_id", "cluster")
     echo = pl.col("cluster").is_in(known) & (tests >= 3) & (pl.col("repeats") == 1) & pl.col("passed_at").is_null()
     evidence = pl.format("{} tests of this job failed at once, with the message of another outage.", tests)
@@ -95,8 +95,8 @@ def _described(members: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         recovers=pl.col("recovers").fill_null(False).mean() >= 0.5,
     )  # fmt: skip
     timed = bursts.drop_nulls("time").sort("time")
-    together = timed.rolling("time", period=2 * _AT_ONCE, offset=-_AT_ONCE, group_by="way", closed="both")
-    together = together.agg(codes_at_once=pl.col("code").n_unique()).unique(["way", "time"])
+    around = timed.rolling("time", period=2 * _AT_ONCE, offset=-_AT_ONCE, group_by="way", closed="both")
+    together = around.agg(codes_at_once=pl.col("code").n_unique()).unique(["way", "time"])
     return bursts.join(together, ["way", "time"], how="left")
 
 

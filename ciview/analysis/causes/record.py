@@ -103,7 +103,11 @@ _DOUBTS: tuple[_Rule, ...] = (
         "unknown",
         "It also passed on this commit, but not as a retry or a re-run, so that may have been another platform.",
     ),
-    (pl.col("passed_before"), "unknown", "The same code passed earlier, but it has not passed since."),
+    (
+        pl.col("passed_before") & ~(_may_flake & (pl.col("flakes_alike") >= 2)),
+        "unknown",
+        "The same code passed earlier, but it has not passed since.",
+    ),
 )
 _ON_TRUNK: tuple[_Rule, ...] = (
     (

@@ -36,7 +36,8 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int)
         pl.col("cause").eq_missing("breakage"),
     )
     tracks = {config: Track.of(slots) for (config,), slots in outcomes.slots.group_by("config")}
-    rows, members = [], {}
+    rows: list[tuple[object, ...]] = []
+    members: dict[int, int] = {}
     for (series, config), own in failures.group_by("series", "config", maintain_order=True):
         own_failures = [Failure(*row[2:]) for row in own.iter_rows()]
         first = int(outcomes.passed.layout.first[series])
@@ -82,8 +83,8 @@ def _described(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         .then(pl.format("it has no pass on trunk before {}", short("bad_point")))
         .otherwise(pl.format("it passed at {} and first failed at {}", short("good_point"), short("bad_point")))
     )
-    extent = pl.when(pl.col("commits") > 1).then(pl.format("on {} commits in a row", "commits"))
-    extent = extent.otherwise(pl.lit("at one commit, in several jobs or many tests"))
+    streak = pl.when(pl.col("commits") > 1).then(pl.format("on {} commits in a row", "commits"))
+    extent = streak.otherwise(pl.lit("at one commit, in several jobs or many tests"))
     story = (
         pl.when(by_commit)
         .then(pl.format("Trunk failed in this way {}: {}", extent, start))

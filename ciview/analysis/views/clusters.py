@@ -12,7 +12,7 @@ from ciview.analysis.findings import Findings
 from ciview.analysis.scope import Scope
 from ciview.analysis.signatures import sign
 from ciview.analysis.statistics import wilson
-from ciview.analysis.tables import annotations
+from ciview.analysis.tables import annotations_of
 
 _WEEK = timedelta(days=7)
 _SPANS_BEFORE = 4
@@ -68,7 +68,8 @@ def _trends(failures: pl.DataFrame, findings: Findings) -> pl.DataFrame:
     times = findings.outcomes.jobs.group_by("run").agg(pl.col("time").min())["time"].drop_nulls().sort()
     if times.is_empty():
         return failures.select("cluster", trend=pl.lit(None, pl.String)).unique()
-    span = max(_WEEK, 3 * (times.diff().tail(20).median() or _WEEK))  # type: ignore[operator,type-var]
+    gap: timedelta = times.diff().tail(20).to_frame().median().item() or timedelta()
+    span = max(_WEEK, 3 * gap)
     recent, earlier = times[-1] - span, times[-1] - (1 + _SPANS_BEFORE) * span
     time, run = pl.col("time"), pl.col("run")
     runs_now, runs_before = (times > recent).sum(), ((times > earlier) & (times <= recent)).sum()
@@ -115,7 +116,7 @@ def _concentrations(failures: pl.DataFrame, findings: Findings, scope: Scope) ->
 def warnings(findings: Findings, scope: Scope) -> pl.DataFrame:
     """Annotations by cluster, errors first. They fail no job by themselves."""
     settings = findings.snapshot.settings
-    notes = scope.narrow(annotations(findings.snapshot)).sort("time", "run", "job", "message")
+    notes = scope.narrow(annotations_of(findings.snapshot)).sort("time", "run", "job", "message")
     messages = notes.select("message").unique()
     signed = messages.hstack(signed_frame(map(sign, messages["message"]), settings))
     return (

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 import polars as pl
 
 from ciview.analysis.failed import logs_of
@@ -84,7 +86,7 @@ def _version_changes(episodes: pl.DataFrame, findings: Findings) -> pl.Series:
     bad = episodes.select("good_slot", slot="bad_slot").join(bad, "slot", how="left", maintain_order="left")
     good = logged.filter(status="passed").select("config", "slot", "time", "log_id")
 
-    def good_log(good_slot: int | None, config: str | None, time: object) -> int | None:
+    def good_log(good_slot: int | None, config: str | None, time: datetime | None) -> int | None:
         if config is None:
             return None
         exact = good.filter(pl.col("slot").eq_missing(good_slot))

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
+import polars as pl
+
 from ciview.errors import FormatError
-from ciview.formats.reports import bazel_attempts, building, xml
-from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, hides_retries, seconds
+from ciview.formats.reports import bare_cases, bazel_attempts, building, xml
+from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, content, hides_retries, seconds
 from ciview.records import Batch, Format, Job, Origin
 from ciview.text import count
 
@@ -36,7 +36,7 @@ _HIDDEN_RETRIES = {
     "ctest": hides_retries("CTest"),
     "playwright": hides_retries("without includeRetries, Playwright's JUnit reporter", "set it, or load its JSON"),
 }
-_PLAUSIBLE_S = 1e7
+_VOCABULARY = (*_ROOTS, *_FAILURES, *_RETRIES, *_OTHER_TAGS)
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _EXCEPTION_CLASS = re.compile(r"[\w.$:\\]+(?:Error|Exception|Failure)")
 
@@ -56,7 +56,29 @@ def _read(path: Path) -> Iterator[Batch]:
 
 
 def _report(path: Path) -> Batch:
-    tree = xml.parse(path, _ROOTS, (*_ROOTS, *_FAILURES, *_RETRIES, *_OTHER_TAGS))
+    data = content(path)
+    lifted = bare_cases.lift(data)
+    return (lifted and _with_lifted(lifted)) or _from_tree(xml.parse_bytes(data, _ROOTS, _VOCABULARY))
+
+
+def _with_lifted(lifted: bare_cases.Lifted) -> Batch | None:
+    """None wherever the short cut might read the report otherwise than the long way does."""
+    tree = xml.parse_bytes(lifted.rest, _ROOTS, _VOCABULARY)
+    suites = list(_suites(tree.root, tree.root, (), 0))
+    if tree.fault or tree.cut_short or any(suite.producer in ("playwright", "mocha") for suite in suites):
+        return None
+    in_suites = sum(len(suite.element.findall("testcase")) for suite in suites)
+    names = [name for suite in suites for name in _cases(suite)[0]]
+    if not in_suites == len(names) == lifted.cases_left:
+        return None
+    batch = _from_tree(tree)
+    if batch.results is None or batch.jobs or set(batch.results["test"]) != set(names):
+        return None
+    every = lifted.passes["test"].append(pl.Series(names, dtype=pl.String))
+    return replace(batch, results=pl.concat([lifted.passes, batch.results])) if every.n_unique() == len(every) else None
+
+
+def _from_tree(tree: xml.Tree) -> Batch:
     for parent, element in zip(tree.unfinished, tree.unfinished[1:], strict=False):
         # The case that was cut may have lost its failure, and would pass for a pass.
         if element.tag == "testcase" and not any(child.tag in _FAILURES for child in element):
@@ -112,38 +134,25 @@ def _hidden_retries(root: Element, suites: list[_Suite]) -> Iterator[str]:
 
 
 def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
-    """The name of each case, and their attempts. Most cases are bare passes: they set the speed of a load."""
+    """The name of each case, and their attempts."""
     project = suite.element.get("hostname") if suite.producer == "playwright" else None
     prefix = f"[{project}] " if project else ""
     fallback = suite.path[-1] if suite.path and suite.producer in (None, "playwright") else ""
     joint = " " if suite.producer == "mocha" else "::"
-    cases = suite.element.findall("testcase")
-    titles, groups, times, statuses = (
-        list(map(type(suite.element).get, cases, repeat(key))) for key in ("name", "classname", "time", "status")
-    )
-    names = [
-        prefix
-        + (
-            f"{group}{joint}{name}"
-            if group and name and group not in name
-            else _join(group or fallback, joint, name or "")
-        ).strip()
-        for group, name in zip(groups, titles, strict=True)
-    ]
-    rows: list[_Row] = list(zip(names, repeat("passed"), repeat(1), _all_seconds(times), repeat(None)))
-    for at in reversed([*compress(range(len(cases)), map(any, zip(map(len, cases), statuses, strict=True)))]):
-        rows[at : at + 1] = _rows(names[at], _attempts(cases[at], suite.producer))
+    names: list[str] = []
+    rows: list[_Row] = []
+    for case in suite.element.findall("testcase"):
+        get = case.get
+        name, group = get("name") or "", get("classname") or fallback
+        name = prefix + (_join(group, joint, name) if group in name or not name else group + joint + name).strip()
+        names.append(name)
+        if len(case) or get("status"):
+            rows += _rows(name, _attempts(case, suite.producer))
+        else:
+            rows.append((name, "passed", 1, seconds(get("time")), None))
     if not names and suite.path and any(child.tag in _FAILURES for child in suite.element):
         return [suite.path[-1]], _rows(suite.path[-1], _attempts(suite.element, suite.producer))
     return names, rows
-
-
-def _all_seconds(texts: list[Any]) -> list[float | None]:
-    with suppress(TypeError, ValueError):
-        spans: list[Any] = list(map(float, texts))
-        if min(spans) >= 0 and sum(spans) < _PLAUSIBLE_S:  # Not so if any is NaN.
-            return spans
-    return list(map(seconds, texts))
 
 
 def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:

@@ -49,8 +49,11 @@ def root_name(head: str) -> str | None:
 
 
 def parse(path: Path, roots: Collection[str], vocabulary: Collection[str] = ()) -> Tree:
+    return parse_bytes(content(path), roots, vocabulary)
+
+
+def parse_bytes(data: bytes, roots: Collection[str], vocabulary: Collection[str] = ()) -> Tree:
     """The document, whose root must be one of `roots`. In a malformed one, tags outside `vocabulary` are text."""
-    data = content(path)
     head = decode(data[:65_536])
     found = _ROOT.match(head)
     if "<!ENTITY" in (head[: found.end()] if found else head):

@@ -1,0 +1,54 @@
+from dataclasses import fields
+
+import pytest
+
+from ciview import UsageError, shipped
+from ciview.history import History
+from ciview.settings import Settings, default_database, settings_for
+from tests.histories import load, trunk
+
+EXAMPLE = shipped.DEMO_SCENARIO.with_name("ciview.example.toml")
+
+
+def test_the_example_shows_every_key_and_works(ci):
+    text = EXAMPLE.read_text()
+    assert all(field.name in text for field in fields(Settings) if field.name != "path")
+    load(ci, trunk("tests.test_basket::test_sum", ".."), trunk(None, "..", job="e2e (webkit, login.spec.ts)"))
+    found = History(ci.path, settings=EXAMPLE).flakiness().drop_nulls("test").select("test", "config", "owner").rows()
+    assert set(found) == {
+        ("tests.checkout.test_cart::test_total", "linux", "@shop/payments"),
+        ("login.spec.ts", "e2e webkit", None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('trunc = "main"', "unknown key trunc; did you mean trunk"),
+        ("[[jobs]]\nmatch = '('", r"jobs\[1\].match is not a regular expression"),
+        ('[[sources]]\nsince = "9d"', r"sources\[1\].source is missing"),
+        ('[prices]\ngpu = "3"', "prices.gpu must be a number"),
+        ('[[clusters]]\ncause = "flaky"', "must be one of"),
+        ("trunk = main", "line 1"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_file_and_key(tmp_path, text, says):
+    (tmp_path / "ciview.toml").write_text(text)
+    with pytest.raises(UsageError, match=rf"ciview\.toml: .*{says}"):
+        settings_for(tmp_path / "data" / "ci.duckdb")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_it_is_read_as_editors_save_it(tmp_path, encoding):
+    (tmp_path / "ciview.toml").write_bytes('title\u00a0= "café"\r\n'.encode(encoding))
+    assert settings_for(tmp_path / "ci.duckdb").title == "café"
+
+
+def test_the_default_database_is_the_nearest_upwards(tmp_path, monkeypatch):
+    (tmp_path / "a" / "b").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "a" / "b")
+    assert default_database() == tmp_path / "a/b/data/ci.duckdb"
+    (tmp_path / "ciview.toml").touch()
+    assert default_database() == tmp_path / "data/ci.duckdb"
+    monkeypatch.setenv("CIVIEW_DB", "elsewhere.duckdb")
+    assert default_database().name == "elsewhere.duckdb"
