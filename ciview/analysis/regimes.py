@@ -42,7 +42,7 @@ def clean_runs_needed(flakes: int, runs: int) -> int:
 def _strongest_cut(flaked: Flags) -> int:
     if len(flaked) < 2:
         return 0
-    runs, flakes = np.arange(1, len(flaked) + 1), np.cumsum(flaked)
+    runs, flakes = np.arange(1, len(flaked) + 1), np.cumsum(flaked.astype(np.int64))
     split = _fit(flakes[:-1], runs[:-1]) + _fit(flakes[-1] - flakes[:-1], runs[-1] - runs[:-1])
     # One flake at either end of a long quiet history is no change of rate.
     return (

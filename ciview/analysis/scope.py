@@ -24,7 +24,7 @@ class Scope:
         """Whether a row is in scope, by whichever of the columns the frame has."""
         tests = [pl.repeat(True, pl.len())]
         if self.since is not None and time in frame.columns:
-            tests.append(pl.col(time) >= self.since)  # type: ignore[arg-type]
+            tests.append(pl.col(time) >= self.since)
         for name in ("branch", "workflow", "config", "test", "owner"):
             wanted = getattr(self, name)
             if wanted is not None and name in frame.columns:

@@ -160,11 +160,7 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
         )
     )
     timed = not points["time"].has_nulls()
-    x = (
-        time_axis().axis(**time_axis().to_dict()["axis"], tickCount=4)
-        if timed
-        else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
-    )
+    x = time_axis(ticks=4) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
     y: dict[str, Any] = {
         "title": None,
         "scale": alt.Scale(zero=False),

@@ -70,7 +70,7 @@ def outcome_colour(field: str = "cause", shown: Iterable[str] | None = None) -> 
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=[COLOURS[name] for name in names]))
 
 
-def time_axis(field: str = "time", **scale: Any) -> alt.X:
+def time_axis(field: str = "time", ticks: int = 12, **scale: Any) -> alt.X:
     """In UTC, whatever the reader's time zone."""
     day_or_hour = "utcFormat(datum.value, utchours(datum.value) || utcminutes(datum.value) ? '%H:%M' : "
     day_or_month = "utcdate(datum.value) > 1 ? '%-d %b' : '%b %Y')"
@@ -80,6 +80,7 @@ def time_axis(field: str = "time", **scale: Any) -> alt.X:
         labelSeparation=14,
         labelOverlap=True,
         labelFlush=True,
+        tickCount=ticks,
         grid=False,
     )
     return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc", **scale), axis=axis)

@@ -33,7 +33,7 @@ def to_html(notebook: NotebookNode, *, simulated: bool, pages: Mapping[str, str]
     bodies = [Markup("\n".join(section)) for section in sections]
     heading = re.search(r"<h1>(.*?)</h1>", bodies[0])
     title = Markup(heading[1]).striptags() if heading else "ciview"
-    return _PAGE.render(title=title, sections=bodies, simulated=simulated, pages=pages)
+    return str(_PAGE.render(title=title, sections=bodies, simulated=simulated, pages=pages))
 
 
 def _with_attachments(cell: NotebookNode) -> str:
