@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ciview.history import History, Place
-from ciview.settings import default_database
+from ciview.settings import default_database, home_of
 
 _DEMO = Path("data/demo")
 
@@ -40,7 +40,7 @@ def demo_folder() -> Path:
     """The nearest data/demo upwards that holds a demo; else that of this folder."""
     here = Path.cwd()
     built = (folder / _DEMO for folder in (here, *here.parents) if (folder / _DEMO / "demo.duckdb").exists())
-    return next(built, (here.parent if here.name == "notebooks" else here) / _DEMO)
+    return next(built, home_of(here) / _DEMO)
 
 
 def demo_database() -> Path:

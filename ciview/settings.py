@@ -103,7 +103,12 @@ def default_database() -> Path:
         return Path(named)
     here = Path.cwd()
     homes = (f for f in (here, *here.parents) if (f / DEFAULT_DATABASE).exists() or (f / FILE_NAME).exists())
-    return next(homes, here) / DEFAULT_DATABASE
+    return next(homes, home_of(here)) / DEFAULT_DATABASE
+
+
+def home_of(folder: Path) -> Path:
+    """A notebook runs in notebooks/, which stands beside data/."""
+    return folder.parent if folder.name == "notebooks" else folder
 
 
 def settings_for(database: Path, named: Path | None = None) -> Settings:

@@ -36,7 +36,7 @@ _TONES = {
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 _CITED = re.compile(r" \((https?://[^\s()]+)\)")
-_CHARACTERS, _LISTED = 320, 3
+_CHARACTERS, _LISTED = 320, 2
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
 
 def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
     if name in ("url", "ticket") and (url := web_address(text)):
-        return _Cell("open" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
+        return _Cell("view" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
     if name == "evidence":
         cited = _CITED.search(text)
         return _Cell(shorten(_CITED.sub("", text), 2 * _CHARACTERS), "cv-words", cited=cited[1] if cited else None)

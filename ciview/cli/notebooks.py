@@ -14,7 +14,7 @@ from typer import Argument, Option
 from ciview.cli.options import Db, Project, SettingsFile, Since, Until, history
 from ciview.cli.terminal import progress_bar, say, warn
 from ciview.errors import UsageError
-from ciview.settings import default_database, settings_for
+from ciview.settings import default_database, home_of, settings_for
 from ciview.text import count
 
 if TYPE_CHECKING:
@@ -135,12 +135,9 @@ def _variables(database: Path, project: str | None, settings: Path | None) -> di
 
 
 def _own_notebooks() -> Path:
-    here = Path.cwd()
-    if here.name == "notebooks":
-        return here
-    return (
-        here if os.environ.get("CIVIEW_DB") or (here / "notebooks").is_dir() else default_database().parents[1]
-    ) / "notebooks"
+    here = home_of(Path.cwd())
+    stays = os.environ.get("CIVIEW_DB") or (here / "notebooks").is_dir()
+    return (here if stays else default_database().parents[1]) / "notebooks"
 
 
 def _near(path: Path) -> Path:
