@@ -31,6 +31,7 @@ class Origin:
     pr: int | None = None
     base: str | None = None
     workflow: str | None = None
+    event: str | None = None  # As for a Run, where there is none.
     job: str | None = None
     job_attempt: int | None = None  # 2, 3, … for a job retried within one run attempt.
     twin: int | None = None  # 2, 3, … for different jobs of one name in one run attempt.

@@ -12,7 +12,7 @@ with claims as (
 select job_id, any_value(run) as run, coalesce(any_value(run_attempt), 1) as run_attempt,
        coalesce(any_value(job), 'default') as job, coalesce(any_value(job_attempt), 1) as job_attempt,
        coalesce(any_value(twin), 1) as twin, any_value(config) as config, bool_and(run_is_assumed) as run_is_assumed,
-       arg_max(columns('^(commit|branch|pr|base|workflow|runner|duration_s|queued_s|url|labels|may_fail)$'), rank),
+       arg_max(columns('^(commit|branch|pr|base|workflow|event|runner|duration_s|queued_s|url|labels|may_fail)$'), rank),
        arg_max(columns('^(reason|message|missing|extra|steps|annotations)$'), rank),
        coalesce(
            arg_max(status, rank) filter (status <> 'pending'),
@@ -20,6 +20,7 @@ select job_id, any_value(run) as run, coalesce(any_value(run_attempt), 1) as run
            case when bool_or(is_red) then 'failed' when sum(passed) > 0 then 'passed' else 'skipped' end
        ) as status,
        coalesce(arg_max(time, rank) filter (status is not null), min(time)) as started_at,
+       min(sequence) as sequence,
        arg_max(fact_id, rank) filter (from_log and rows is null) as log_id,
        sum(passed)::bigint as tests_passed, sum(failed)::bigint as tests_failed, sum(skipped)::bigint as tests_skipped,
        list(fact_id) filter (rows > 0) as fact_ids

@@ -34,6 +34,9 @@ def slots_of(snapshot: Snapshot) -> pl.DataFrame:
         pl.col(*facts).first(),
         pl.col("time").min(),
         pl.col("url").min(),
+        in_known_order=(
+            pl.col("time").is_not_null() | pl.col("sequence").is_not_null() | ~pl.col("run_is_assumed")
+        ).any(),
         has_results=(pl.col("tests_passed") + pl.col("tests_failed") + pl.col("tests_skipped") > 0).any(),
         green=pl.col("status").is_in(["passed", "skipped"]).all() & (pl.col("status") == "passed").any(),
     )

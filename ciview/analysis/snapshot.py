@@ -107,6 +107,7 @@ class Snapshot:
             first_run=pl.coalesce(pl.col("time").filter("trunk").min(), pl.col("time").min()),
             commit=pl.col("commit").first(),
             run=pl.col("run").min(),
+            sequence=pl.col("sequence").min(),
         )
         points = tested.join(
             self._commits.with_columns(point="commit"), "point", how="full", coalesce=True
@@ -120,8 +121,13 @@ class Snapshot:
             points.filter("trunk")["point"], dict(self._commits.select("commit", "first_parent").iter_rows())
         )
         points = points.with_columns(trunk=pl.col("point").is_in(list(line)))
-        rows = points.select(pl.col("time").to_physical().fill_null(0), pl.col("run").fill_null(""), "point").rows()
-        by_time = [point for _, _, point in sorted(rows, key=lambda row: (row[0], natural_key(row[1]), row[2]))]
+        rows = points.select(
+            pl.col("time").to_physical().fill_null(0),
+            pl.col("sequence").fill_null(0),
+            pl.col("run").fill_null(""),
+            "point",
+        ).rows()
+        by_time = [row[3] for row in sorted(rows, key=lambda row: (*row[:2], natural_key(row[2]), row[3]))]
         order = in_order(by_time, dict(self._commits.select("commit", "parents").iter_rows()))
         positions = pl.DataFrame({"point": order}, {"point": pl.String}).with_columns(position=pl.int_range(pl.len()))
         columns = ("point", "position", "commit", "trunk", "tested", "time", "subject", "author", "url")
@@ -133,7 +139,7 @@ class Snapshot:
         of_run = self.runs.select(
             *RUN, *_OF_THE_RUN, "event", "trunk", "queued", "point", run_time="time", run_url="url"
         )
-        jobs = self._job_claims.drop(_OF_THE_RUN).join(of_run, RUN)
+        jobs = self._job_claims.drop(*_OF_THE_RUN, "event").join(of_run, RUN)
         jobs = jobs.with_columns(time=pl.coalesce("started_at", "run_time"), url=pl.coalesce("url", "run_url"))
         jobs = self._so_far(jobs).join(self.commits.select("point", "position"), "point").drop("run_time", "run_url")
         return with_configs(jobs.sort("time", *RUN, "job", "job_attempt", "job_id"), self.settings.jobs)
@@ -193,17 +199,20 @@ class Snapshot:
         )
         implied = (
             pl.concat(
-                [jobs.select(*RUN, *_OF_THE_RUN, "started_at", "status", "url"), self.query(_BENCHMARK_RUNS)],
+                [
+                    jobs.select(*RUN, *_OF_THE_RUN, "event", "sequence", "started_at", "status", "url"),
+                    self.query(_BENCHMARK_RUNS),
+                ],
                 how="diagonal",
             )
             .group_by(RUN)
             .agg(
-                pl.col(*_OF_THE_RUN, "started_at").min(),
+                pl.col(*_OF_THE_RUN, "event", "sequence", "started_at").min(),
                 pl.col("status").cast(WORST_FIRST).min().cast(pl.String),
                 url=pl.when(pl.col("url").drop_nulls().n_unique() == 1).then(pl.col("url").min()),
             )
         )
-        merged = (*_OF_THE_RUN, "started_at", "status", "url")
+        merged = (*_OF_THE_RUN, "event", "started_at", "status", "url")
         runs = (
             stated.join(implied, RUN, how="full", coalesce=True)
             .with_columns(pl.coalesce(name, f"{name}_right") for name in merged)

@@ -104,6 +104,9 @@ def misreadings(snapshot: Snapshot) -> Iterator[str]:
             f"No run is on trunk, so breakages are hard to tell. If one of {', '.join(branches[:5])} is the trunk, "
             "say so: ciview load --trunk BRANCH"
         )
+    jobs = snapshot.jobs
+    if jobs.filter("run_is_assumed", pl.col("time").is_null(), pl.col("sequence").is_null())["point"].n_unique() > 1:
+        yield "Some runs have no time, so their order is unknown. Give it with ciview load --git REPO, or --time."
 
 
 def _staleness(snapshot: Snapshot) -> Iterator[str]:

@@ -44,6 +44,7 @@ def _github(env: Mapping[str, str]) -> _Fields:
         "branch": (forked and head.get("label")) or branch,
         "pr": pull.get("number") or (_number(ref) if ref.startswith("refs/pull/") else None),
         "workflow": env.get("GITHUB_WORKFLOW"),
+        "event": env.get("GITHUB_EVENT_NAME"),
         "job": env.get("GITHUB_JOB"),
         "runner": env.get("RUNNER_NAME"),
     }

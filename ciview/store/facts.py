@@ -155,7 +155,9 @@ def _split(frame: pl.DataFrame, batch: Batch, table: str, first: int) -> tuple[l
         groups = groups.drop("fact", "apart", strict=False).rename({"start": "time", "shared_url": "url"}, strict=False)
         heads = [{k: _cleaned(k, v) for k, v in head.items() if v is not None} for head in groups.iter_rows(named=True)]
     heads = [batch.origin.known() | head | {"keyed": batch.keyed} for head in heads]
-    for head in heads:
+    for sequence, head in enumerate(heads):
+        if batch.keyed and "commit" in varying and table == "results" and "run" not in head:
+            head["sequence"] = sequence
         suite = head.pop("suite", None)
         if table == "measurements":
             head["suite"] = suite or head.get("config") or head.get("job") or "default"

@@ -284,3 +284,58 @@ def test_jobs_that_fail_alike_for_an_hour_on_unrelated_branches_are_an_outage(ci
     hit = [pull_request(None, "?", n, 3 * n, hour=100 + n / 2, job=job, **down) for n in (1, 2) for job in configs]
     load(ci, *(trunk(None, CALM[:20], job=job) for job in configs), hit)
     assert set(ci.failures()["cause"]) == {"infrastructure"}
+
+
+def pushes(test, marks, number, base, hours=0.5):
+    return [
+        pull_request(test, mark, number, base, hour=5 * base + n * hours, run=f"p{number}.{n}")
+        | {"commit": sha((number, n))}
+        for n, mark in enumerate(marks)
+    ]
+
+
+def test_a_pull_request_that_keeps_failing_is_neither_an_outage_nor_a_flake(ci):
+    many = [row for test in suite(".", range(20)) for row in pushes(test["test"], "KKK", 1, 5)]
+    thrice = [row for number in (3, 4, 5) for row in pushes("stale", "XXX", number, 6 * number)]
+    load(ci, suite(CALM), many, trunk("flaky", FLAKY), pushes("flaky", "F" * 8, 2, 9), trunk("stale", CALM), thrice)
+    assert set(causes(ci, trunk=False)) == {"change"}
+
+
+@pytest.mark.parametrize("marks", ["......XX......", "............XX", "..........X"])
+def test_many_tests_red_for_some_commits_are_never_flaky(ci, marks):
+    load(ci, suite(marks))
+    assert set(causes(ci)) == {"breakage"}
+
+
+def test_a_burst_that_branches_inherit_is_a_breakage(ci):
+    inherited = [pull_request(row["test"], "K", 1, 4, hour=40) for row in suite(".")]
+    load(ci, suite("....K....."), inherited)
+    assert set(causes(ci)) == {"breakage"}
+
+
+def test_two_short_code_errors_are_no_flake(ci):
+    load(ci, trunk("a", "." * 10 + "T" + "." * 20 + "T" + "." * 10), pull_request("a", "T", 1, 40))
+    assert causes(ci) == ["unknown", "unknown", "change"]
+
+
+def test_an_external_breakage_stays_one_after_it_heals(ci):
+    nights = "." * 12 + "X" * 8 + "." * 10
+    load(ci, [result("a", mark, 0, hour=24 * n, run=f"n{n}", event="schedule") for n, mark in enumerate(nights)])
+    assert (set(causes(ci)), verdict(ci, "a")) == ({"breakage"}, "healthy")
+    assert ci.breakages(test="a").select("external", "builds_lost").rows() == [(True, 8)]
+
+
+def test_with_no_times_a_tables_order_counts_and_reports_prove_nothing(ci, tmp_path):
+    marks = "." * 15 + "K" * 15
+    load(ci, [{key: row[key] for key in ("test", "commit", "status")} for row in trunk("a", marks)])
+    assert episodes(ci, "a") == [(sha(14), sha(15), None)]
+    for n, mark in enumerate(marks):
+        junit(tmp_path / "in" / f"{sha(-n - 1)}.xml", {"b": mark}, time="")
+    ci.load(tmp_path / "in", pattern="{commit}.xml", job="untimed")
+    assert "flake" not in causes(ci, config="untimed")
+    assert "order is unknown" in ci.notes()[0]
+
+
+def test_a_list_of_failures_alone_decides_nothing(ci):
+    load(ci, trunk("a", "K" * 7))
+    assert (set(causes(ci)), verdict(ci, "a")) == ({"unknown"}, "unknown")

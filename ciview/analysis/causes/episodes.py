@@ -20,6 +20,7 @@ _PRIOR_PASSES = 10  # Most tests are not flaky.
 _NEARBY = 30, 100  # Flakiness comes and goes, so the runs on each side speak too.
 _MOST_TRIMMED = 3
 _FEWEST_PARTIES = 3
+_FEWEST_REFUTED = 4
 _STALE_PASSES = 2
 
 
@@ -30,6 +31,7 @@ class Failure(NamedTuple):
     bland: bool
     support: int  # Other signs that it follows the commit, each worth one more failure in the streak.
     refuted: bool  # The same code went on to pass.
+    at_once: bool  # It did so in the same job.
     passed_before: bool
     certain: bool  # A job whose tests were found broken.
 
@@ -44,14 +46,16 @@ class Track:
     party: Ints
     code_start: Ints
     on_its_base: Flags  # It tested its branch as it is, on a known base.
+    first_try: Flags
     tests_trunk: Flags  # Its trunk slots are real, not stand-ins.
 
     @classmethod
     def of(cls, slots: pl.DataFrame) -> Track:
         party = pl.col("party").rank("dense").fill_null(0).cast(pl.Int64)
         on_its_base = pl.col("base_known") & ~pl.col("merge_tested")
+        first_try = (pl.col("run_attempt") == 1) & (pl.col("job_attempt") == 1)
         columns = slots.sort("slot").select(
-            "trunk", "position", "order", party, "code_start", on_its_base, "tests_trunk"
+            "trunk", "position", "order", party, "code_start", on_its_base, first_try, "tests_trunk"
         )
         return cls(*(column.to_numpy() for column in columns))
 
@@ -125,7 +129,11 @@ def find_episodes(track: Track, passed: Flags, failures: list[Failure]) -> list[
     clear[[failure.slot for failure in failures if failure.certain]] = False
     good = np.flatnonzero(clear & track.trunk)
     streaks = _trunk_streaks(track, track.position[good], failures)
-    spells = _time_streaks(track, clear, failures)
+    # In time, a failure stands until the pass that refutes it: that may come only after a dependency is mended.
+    green = passed.copy()
+    green[[failure.slot for failure in failures if failure.at_once]] = True
+    green[[failure.slot for failure in failures if failure.certain]] = False
+    spells = _time_streaks(track, green, failures)
     candidates = {
         key: streak for key, streak in streaks.items() if len(streak) + streak[0].support > 1 or streak[0].certain
     }
@@ -139,7 +147,7 @@ def find_episodes(track: Track, passed: Flags, failures: list[Failure]) -> list[
             record.explain([*episode.failures, *episode.inherited])
             episodes.append(episode)
     for spell in spells:
-        episodes = _with_spell(track, record, clear, spell, episodes)
+        episodes = _with_spell(track, record, green, spell, episodes)
     return sorted(episodes, key=lambda episode: episode.first_bad)
 
 
@@ -221,7 +229,7 @@ def _time_streaks(track: Track, clear: Flags, failures: list[Failure]) -> list[l
     gaps = np.searchsorted(passes, track.order[[failure.slot for failure in in_time]]).tolist()
     by_way: dict[str, dict[int, list[Failure]]] = defaultdict(lambda: defaultdict(list))
     for failure, gap in zip(in_time, gaps, strict=True):
-        if not failure.refuted:
+        if not failure.at_once:
             by_way[failure.cluster][gap].append(failure)
     # With no trunk to go by, a branch on an old base may pass in the middle of a breakage.
     reach, parties = (0, _FEWEST_PARTIES) if track.tests_trunk[0] else (_STALE_PASSES, 2)
@@ -229,9 +237,14 @@ def _time_streaks(track: Track, clear: Flags, failures: list[Failure]) -> list[l
         spell
         for groups in by_way.values()
         for spell in _joined(groups, reach)
-        if len(spell) > 1
-        and (any(f.passed_before for f in spell) or len({_branch(track, f) for f in spell}) >= parties)
+        if len(spell) > 1 and _is_no_commits(track, spell, parties)
     ]
+
+
+def _is_no_commits(track: Track, spell: list[Failure], parties: int) -> bool:
+    if any(failure.refuted for failure in spell):  # A stubborn flake fails a few re-runs too, so count only runs.
+        return sum(track.first_try[failure.slot] for failure in spell) >= _FEWEST_REFUTED
+    return any(failure.passed_before for failure in spell) or len({_branch(track, f) for f in spell}) >= parties
 
 
 def _branch(track: Track, failure: Failure) -> int:
@@ -268,7 +281,7 @@ def _with_spell(
         and track.on_its_base[failure.slot]
         and track.position[failure.slot] in good_bases
     }
-    external = any(failure.passed_before for failure in unexplained) or len(innocent) >= 2
+    external = any(failure.passed_before or failure.refuted for failure in unexplained) or len(innocent) >= 2
     began, ended = track.order[spell[0].slot], track.order[spell[-1].slot]
     during = (track.order >= began) & (track.order <= ended)
     distinct = list({(track.party[f.slot] or -1 - f.slot): f for f in spell}.values())  # Trunk's each, a branch's once.

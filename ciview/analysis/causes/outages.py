@@ -19,7 +19,8 @@ _AT_ONCE = timedelta(hours=3)
 def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     """Also adds `in_burst`, which the later rules take as a sign that a failure is no flake."""
     cases = cases.with_row_index("row")
-    members = _members(cases.filter(pl.col("cause").is_null()), outcomes)
+    open_cases = _with_families(cases.filter(pl.col("cause").is_null()), outcomes)
+    members = _members(open_cases)
     bursts = _judged(_described(members, outcomes), cases)
     found = (
         members.select("row", *_BURST)
@@ -27,7 +28,7 @@ def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         .select("row", burst_cause="cause", burst_evidence="evidence", in_burst=True)
     )
     cases = cases.join(found, "row", how="left", maintain_order="left").with_columns(
-        pl.col("in_burst").fill_null(False)
+        in_burst=pl.col("in_burst").fill_null(False) | pl.col("row").is_in(_lasting(open_cases).implode())
     )
     cases = decide(cases, pl.col("burst_cause").is_not_null(), pl.col("burst_cause"), pl.col("burst_evidence"))
     # The tail of a cascade may be too short to show as one, but it has the same message.
@@ -39,17 +40,32 @@ def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     return decide(cases, echo, "infrastructure", evidence).drop("row", "burst_cause", "burst_evidence")
 
 
-def _members(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
-    """The cases that are part of a burst: in one way, or else in many."""
-    sudden = cases.join(_carried(cases), "row", how="anti").with_columns(
+def _with_families(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    """Also `inherited`: a branch that starts from this trunk commit failed alike."""
+    slots = dict(outcomes.slots["config"].value_counts().iter_rows())
+    return cases.with_columns(
         family=pl.col("test").str.replace(r"\[.*\]$", "").str.replace(r"(?:::| > | › |[./])[^:>›./]*$", ""),
-        config_slots=pl.col("config").replace_strict(
-            dict(outcomes.slots["config"].value_counts().iter_rows()), default=1
-        ),
+        config_slots=pl.col("config").replace_strict(slots, default=1),
+        inherited=pl.col("trunk")
+        & (~pl.col("trunk") & ~pl.col("passed_later")).any().over("series", "cluster", "step"),
     )
+
+
+def _members(cases: pl.DataFrame) -> pl.DataFrame:
+    """The cases that are part of a burst at one commit: in one way, or else in many."""
+    sudden = cases.join(_carried(cases), "row", how="anti")
     alike = _in_bursts(sudden.with_columns(way="cluster"), least=10, share=0.05)
     rest = sudden.join(alike, "row", how="anti").with_columns(way=pl.lit(_ANY_WAY))
     return pl.concat([alike, _in_bursts(rest, least=20, share=0.25)])
+
+
+def _lasting(cases: pl.DataFrame) -> pl.Series:
+    """The rows of trunk's streaks that began in a burst."""
+    streak, step = ["series", "cluster", "streak"], pl.col("step")
+    cases = cases.filter("trunk", ~pl.col("passed_later"))
+    cases = cases.with_columns(streak=step - step.rank("dense").over("series", "cluster"), way="cluster")
+    onsets = _in_bursts(cases.filter(step == step.min().over(streak)), least=10, share=0.05)
+    return cases.join(onsets, streak, how="semi")["row"]
 
 
 def _carried(cases: pl.DataFrame) -> pl.DataFrame:
@@ -85,18 +101,18 @@ def _described(members: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     on_trunk = outcomes.passed & outcomes.where("trunk")
     next_pass = outcomes.of_slots(on_trunk.next(members["series"], members["code_stop"]), "step").to_series()
     bursts = members.with_columns(recovers=next_pass == members["step"] + 1).group_by(_BURST).agg(
-        pl.col("config", "code", "trunk", "time").first(),
+        pl.col("config", "party", "trunk", "time").first(),
         tests=pl.col("series").n_unique(),
         bland=pl.col("bland").any() | (pl.col("way").first() == _ANY_WAY),
         code_error=pl.col("title").str.contains(CODE_ERROR).mean() >= 0.5,
         network_error=pl.col("headline").str.contains(NETWORK_ERROR).mean() >= 0.5,
         refuted=pl.col("proof").is_not_null().mean() >= 0.5,
-        repeated=(pl.col("repeats") > 1).mean() >= 0.5,
+        repeated=((pl.col("repeats") > 1) | (pl.col("on_its_branch") > 1) | pl.col("inherited")).mean() >= 0.5,
         recovers=pl.col("recovers").fill_null(False).mean() >= 0.5,
     )  # fmt: skip
     timed = bursts.drop_nulls("time").sort("time")
     around = timed.rolling("time", period=2 * _AT_ONCE, offset=-_AT_ONCE, group_by="way", closed="both")
-    together = around.agg(codes_at_once=pl.col("code").n_unique()).unique(["way", "time"])
+    together = around.agg(parties_at_once=pl.col("party").n_unique()).unique(["way", "time"])
     return bursts.join(together, ["way", "time"], how="left")
 
 
@@ -112,7 +128,7 @@ def _judged(bursts: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
 
     once = ~pl.col("repeated")
     rule(pl.col("refuted"), "infrastructure", "and passed on the same code in another attempt")
-    rule(pl.col("codes_at_once") >= 3, "infrastructure", "as did jobs of other commits within three hours")
+    rule(pl.col("parties_at_once") >= 3, "infrastructure", "as did jobs of other branches within three hours")
     rule(
         once & pl.col("trunk") & pl.col("recovers"), "infrastructure", "in no other job, and passed on the next commit"
     )

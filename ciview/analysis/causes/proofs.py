@@ -13,7 +13,8 @@ def with_proofs(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 
     - `passed_later`, and `passed_before`, which is a `proof` (a sentence) only if the series has passed since;
     - `two_faced`: it also passed where it cannot be told from a namesake on another platform;
-    - `echoes`: the other configs where this test failed alike on this code, and `repeats`: all such executions.
+    - `echoes`: the other configs where this test failed alike on this code, and `repeats`: all such executions;
+    - `on_its_branch`: the executions of this series that failed alike on this branch, whatever the commit; 1 on trunk.
     """
     passed, series, slot = outcomes.passed, cases["series"], cases["slot"]
     later, earlier = passed.next(series, slot + 1), passed.previous(series, slot)
@@ -46,6 +47,10 @@ def with_proofs(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         proof=proof,
         two_faced=proof.is_null() & (pl.col("passed_here") | _passed_in_a_sibling(cases, outcomes)),
         echoes=pl.col("config").n_unique().over(alike).cast(pl.Int64) - 1,
+        on_its_branch=pl.when("trunk")
+        .then(1)
+        .otherwise(pl.col("slot").n_unique().over("series", "cluster", "party"))
+        .cast(pl.Int64),
         repeats=pl.col("slot").n_unique().over(alike).cast(pl.Int64),
     ).drop("witness", "passed_here", "last_pass")
 

@@ -9,7 +9,8 @@ from ciview.analysis.outcomes import Outcomes
 
 _WAY = ["series", "cluster"]
 _SCATTERED_PARTIES = 3
-_ENOUGH_OF_TRUNK = 100  # Passes, after which a flake would likely have shown there.
+_OF_ANY_KIND = 3  # Occasions that show a flake even when their messages differ.
+_ENOUGH_OF_TRUNK = 30  # Passes, after which a flake would likely have shown there.
 _TOO_REGULAR = 0.005
 
 
@@ -33,7 +34,8 @@ def _with_neighbours(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     # Flakes and outages say nothing against a base; these do.
     red = outcomes.bits(cases.filter("trunk", pl.col("cause").is_null() | (pl.col("cause") == "breakage")))
     before, after = passed.previous(series, slot), passed.next(series, slot)
-    return cases.with_columns(
+    branches = outcomes.slots.drop_nulls("party").group_by("config", "party").len("branch_runs")
+    return cases.join(branches, ["config", "party"], how="left", maintain_order="left").with_columns(
         good_before=outcomes.of_slots(before, "point").to_series(),
         good_after=outcomes.of_slots(after, "point").to_series(),
         passes_before=pl.Series(passed.count(series, stop=slot)),
@@ -47,8 +49,12 @@ def _with_neighbours(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 def _with_record(cases: pl.DataFrame) -> pl.DataFrame:
     """Count occasions, not failures: a short streak is one, and so are all the failures of one branch."""
     undecided, trunk = pl.col("cause").is_null() & ~pl.col("in_burst") & ~pl.col("two_faced"), pl.col("trunk")
-    isolated = undecided & trunk & pl.col("good_after").is_not_null()
-    alone = (pl.col("repeats") == 1) & (pl.col("attempts") == 1) & ~pl.col("title").str.contains(CODE_ERROR)
+    between_passes = undecided & trunk & pl.col("good_after").is_not_null() & pl.col("in_known_order")
+    code_error = pl.col("title").str.contains(CODE_ERROR)
+    # An import error that comes and goes twice is more likely two bad commits.
+    recurs = pl.when(between_passes).then("passes_before").drop_nulls().n_unique().over(_WAY) >= _OF_ANY_KIND
+    isolated = between_passes & (~code_error | recurs)
+    alone = (pl.max_horizontal("repeats", "attempts", "on_its_branch") == 1) & ~code_error
     occasion = pl.when("trunk").then(pl.col("passes_before").cast(pl.String)).otherwise("party")
     cases = cases.with_columns(
         isolated=isolated,
@@ -66,12 +72,15 @@ def _with_record(cases: pl.DataFrame) -> pl.DataFrame:
         flakes_alike=distinct(solid, *_WAY),
         occasions_alike=distinct(anywhere, *_WAY),
         in_any_config=distinct(
-            pl.when(solid.is_not_null() & ~pl.col("bland")).then("code"), pl.coalesce("test", "config"), "cluster"
+            pl.when(solid.is_not_null() & ~pl.col("bland")).then(
+                pl.when(trunk).then(pl.col("good_before").fill_null("")).otherwise("party")
+            ),
+            pl.coalesce("test", "config"),
+            "cluster",
         ),
         rate=(distinct(slot_of, *_WAY) + 1) / (distinct(slot_of, *_WAY) + pl.col("passes") + 2),
         trunk_failures=distinct(pl.when(trunk).then(slot_of), *_WAY),
         branch_failures=distinct(pl.when(~trunk).then("slot"), *_WAY),
-        streak=distinct(pl.when(undecided & trunk).then("slot"), "series", "passes_before"),
         # A lone failure on trunk may be a flake, but a branch that starts from it does not confirm that.
         red_base=pl.col("red_at")
         .is_in(pl.when(solid.is_null()).then("slot").implode())
@@ -89,7 +98,10 @@ _between = (
     .then(pl.format("before a pass at {}", short("good_after")))
     .otherwise(pl.format("between passes at {} and {}", short("good_before"), short("good_after")))
 )
-_may_flake = ~pl.col("in_burst") & (pl.col("rate") ** (pl.col("repeats") - 1) >= _TOO_REGULAR)
+_nearly_always = pl.when(pl.col("on_its_branch") >= 0.75 * pl.col("branch_runs")).then("on_its_branch")
+_may_flake = ~pl.col("in_burst") & (
+    pl.col("rate") ** (pl.max_horizontal("repeats", _nearly_always) - 1) >= _TOO_REGULAR
+)
 _known_way = pl.format("Inferred: it has flaked in this way on {}.", counted("flakes_alike", "other occasion"))
 _repeated = pl.when(pl.col("repeats") > 1).then(pl.format(" It failed alike in {} jobs of this commit.", "repeats"))
 _scattered = pl.col("sighting").is_not_null() & (pl.col("occasions_alike") >= _SCATTERED_PARTIES)
@@ -110,11 +122,14 @@ _DOUBTS: tuple[_Rule, ...] = (
     ),
 )
 _ON_TRUNK: tuple[_Rule, ...] = (
+    (_trunk & ~pl.col("in_known_order"), "unknown", "The order of its runs is not known."),
+    (_trunk & (pl.col("passes") == 0), "unknown", "It has no pass to compare with."),
     (
-        pl.col("isolated") & (pl.max_horizontal("flakes", "occasions_alike", "in_any_config") >= 2),
+        pl.col("isolated")
+        & ((pl.max_horizontal("occasions_alike", "in_any_config") >= 2) | (pl.col("flakes") >= _OF_ANY_KIND)),
         "flake",
         pl.format(
-            "Inferred: it failed on trunk {}, and comes and goes like this on {}.",
+            "Inferred: it failed on trunk {}, and has come and gone on {}.",
             _between,
             counted(pl.max_horizontal("flakes", "occasions_alike", "in_any_config"), "occasion"),
         ),

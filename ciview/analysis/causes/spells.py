@@ -8,6 +8,7 @@ import polars as pl
 
 from ciview.analysis.causes.evidence import CODE_ERROR, NETWORK_ERROR, decide, when
 from ciview.analysis.outcomes import Outcomes
+from ciview.records import TIME
 
 _SPELL = ["cluster", "spell"]
 _LONGEST_GAP = timedelta(hours=3)
@@ -32,11 +33,14 @@ def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         passed=pl.col("job_id").filter("passed_later").n_unique(),
         whole_jobs=pl.col("of_jobs").all(),
         network_error=pl.col("headline").str.contains(NETWORK_ERROR).all(),
+        on_trunk=pl.col("trunk").all(),
         start=time.min(),
         end=time.max(),
     )
     # A bad commit that is soon reverted fails the branches on it too, but not on the network, and no re-run passes.
     spread = (pl.col("parties") >= 2) & (pl.col("network_error") | (pl.col("passed") > 0))
+    is_over = pl.col("end") < pl.lit(outcomes.slots.select(time.filter("trunk").max()).item(), TIME)
+    spread |= pl.col("on_trunk") & pl.col("whole_jobs") & pl.col("network_error") & is_over
     refuted = (pl.col("passed") >= pl.col("jobs") / 4) & (pl.col("whole_jobs") | (pl.col("codes") >= 2))
     spells = spells.filter(
         pl.col("jobs") >= 4, pl.col("unrelated") >= 3, pl.col("end") - pl.col("start") <= _LONGEST, spread | refuted

@@ -23,6 +23,8 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int)
         cases = cases.with_columns(in_burst=False)
     # A job that only a flaky test failed is as good as a pass; other known causes say nothing of the code.
     telling = cases.filter(pl.col("cause").is_null() | pl.col("cause").is_in(["breakage", "flake"]))
+    if not outcomes.passed.words.any():  # A list of failures does not show what happened between them.
+        telling = telling.clear()
     failures = telling.select(
         "series",
         "config",
@@ -32,6 +34,9 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int)
         "bland",
         pl.col("echoes") + 2 * pl.col("in_burst"),
         pl.col("passed_later") | pl.col("two_faced") | pl.col("cause").eq_missing("flake"),
+        (pl.col("passed_at").is_not_null() | pl.col("two_faced") | pl.col("cause").eq_missing("flake")).alias(
+            "at_once"
+        ),
         "passed_before",
         pl.col("cause").eq_missing("breakage"),
     )

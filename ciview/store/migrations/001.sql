@@ -55,6 +55,8 @@ create table store.jobs (
     fact_id integer not null,
     run text, run_attempt integer, commit text, branch text, pr integer, base text, workflow text,
     job text, job_attempt integer, twin integer, config text, runner text, suite text, time timestamptz,
+    event text,
+    sequence integer,  -- Its place in a table that names no run, which orders commits of equal or no time.
     folder text,  -- Only when there is neither a run nor a commit.
     keyed boolean, rows integer, extra_columns text,
     status text, duration_s double, queued_s double, url text, labels text[], may_fail boolean,
