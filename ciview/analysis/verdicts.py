@@ -94,13 +94,13 @@ def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcom
     frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")
     every, first = frame["series"], pl.Series(tried.layout.first)
     start = frame["start"].fill_null(first)
-    began = outcomes.of_slots(flaked.next(every, start), "commit", "time")
+    began = outcomes.of_slots(flaked.next(every, start), "position", "time")
     frame = frame.with_columns(
         last_flake_at=outcomes.of_slots(frame["last_flake"], "time").to_series(),
         all_flakes=pl.Series(flaked.count(every)),
         flaky_since=began["time"],
-        flaky_from=began["commit"],
-        flaky_after=outcomes.of_slots(frame["before"], "commit").to_series(),
+        flaky_from=_trunk_commits(began, outcomes),
+        flaky_after=_trunk_commits(outcomes.of_slots(frame["before"], "position"), outcomes),
     )
     clean, rare = pl.col("clean_runs"), pl.col("all_flakes") <= _RARE_FLAKES
     long_ago = (pl.col("last_ran") - pl.col("last_flake_at") > _RARE_LAPSES_AFTER[0]) & (clean >= _RARE_LAPSES_AFTER[1])
@@ -125,3 +125,9 @@ def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcom
         flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
     )
     return frame.drop("start", "before", "last_flake", "clean_needed", "all_flakes")
+
+
+def _trunk_commits(slots: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
+    """The tested trunk commit that each slot is, or is based on."""
+    tested = outcomes.slots.filter("trunk").select("position", "commit").unique("position")
+    return slots.join(tested, "position", how="left", maintain_order="left")["commit"]

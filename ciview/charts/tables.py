@@ -24,6 +24,8 @@ _COMMITS = {
     "undone_by",
     "first_commit",
     "last_commit",
+    "flaky_after",
+    "flaky_from",
 }
 _BADGES = {"cause", "verdict", "direction", "outcome", "status", "state", "category", "severity"}
 _NAMES = {"test", "fix", "title", "benchmark", "headline", "message", "what"}

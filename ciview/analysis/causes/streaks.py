@@ -94,7 +94,9 @@ def _described(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         pl.when(by_commit)
         .then(pl.format("Trunk failed in this way {}: {}", extent, start))
         .when("external")
-        .then(pl.format("It began at {} on code that had passed, so no commit is to blame", when("started_at")))
+        .then(
+            pl.format("It began at {} on code that passes at other times, so no commit is to blame", when("started_at"))
+        )
         .otherwise(
             pl.format("From {} it failed in this way on {} unrelated branches in a row", when("started_at"), "parties")
         )
