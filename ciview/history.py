@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import polars as pl
 
 from ciview import ingest
+from ciview.analysis.scope import Scope
 from ciview.errors import UsageError
 from ciview.settings import default_database, settings_for
 from ciview.store import database, loads
@@ -26,7 +27,7 @@ When = str | date | datetime | None
 
 
 class Narrowing(TypedDict, total=False):
-    """What every view takes. A name matches whole, and `*` in it matches anything."""
+    """What most views take. A name matches whole, and `*` in it matches anything."""
 
     since: When  # A date, a time, or a span back from the newest run, such as "14d".
     until: When  # Nothing later is used.
@@ -40,7 +41,7 @@ class Narrowing(TypedDict, total=False):
 class History:
     """One project's CI history. It holds no connection, so it never blocks a load, and sees each load at once.
 
-    Each view gives a polars frame with its most important rows first, and takes `since`, `until`, `branch`,
+    Each view gives a polars frame with its most important rows first. Most take `since`, `until`, `branch`,
     `workflow`, `config`, `test` and `owner`.
     """
 
@@ -107,9 +108,20 @@ class History:
         """Each benchmark and duration at each trunk commit, with its fitted level and noise band: for charts."""
         return self._view("levels", narrowing)
 
-    def compare(self, base: str, head: str, threshold: float | None = None) -> pl.DataFrame:
-        """Each benchmark at `head` against `base`, judged by its own noise, or by a fixed `threshold` in percent."""
-        return self._catalogue().compare(self._project, base, head, threshold)
+    def compare(
+        self,
+        base: str,
+        head: str,
+        threshold: float | None = None,
+        *,
+        config: str | None = None,
+        test: str | None = None,
+    ) -> pl.DataFrame:
+        """Each benchmark at `head` against `base`, judged by its own noise, or by a fixed `threshold` in percent.
+
+        `config` is the suite, and `test` the benchmark.
+        """
+        return self._catalogue().compare(self._project, base, head, threshold, Scope(config=config, test=test))
 
     def commits(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
         """Each tested commit: its status, whether it was green at its first try, and its failures by cause."""
@@ -135,9 +147,19 @@ class History:
         """The figures of the weekly review. Its window is the last seven days, unless `since` is given."""
         return self._view("summary", narrowing)
 
-    def triage(self, commit: str | None = None, pr: int | None = None) -> pl.DataFrame:
+    def triage(
+        self,
+        commit: str | None = None,
+        pr: int | None = None,
+        *,
+        workflow: str | None = None,
+        config: str | None = None,
+        test: str | None = None,
+        owner: str | None = None,
+    ) -> pl.DataFrame:
         """Each job and test that is not green on a commit, or on a pull request's newest: new, or excused and why."""
-        return self._catalogue().triage(self._project, commit, pr)
+        scope = Scope(workflow=workflow, config=config, test=test, owner=owner)
+        return self._catalogue().triage(self._project, commit, pr, scope)
 
     def revision(self, commit: str | None = None, pr: int | None = None) -> Revision:
         """The commit that `triage` takes these arguments to mean, with its branch, its merge base and its runs."""

@@ -20,6 +20,11 @@ class Scope:
     test: str | None = None
     owner: str | None = None
 
+    @property
+    def names_series(self) -> bool:
+        """Whether it picks tests or owners, which jobs and builds have no column for."""
+        return self.test is not None or self.owner is not None
+
     def admits(self, frame: pl.DataFrame, time: str | None = "time") -> pl.Expr:
         """Whether a row is in scope, by whichever of the columns the frame has."""
         tests = [pl.repeat(True, pl.len())]

@@ -27,7 +27,7 @@ def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: di
         same_window: dict[str, Any] = arguments | {"since": window.since}
         return digest(window, frame, ci.fixes(**same_window))
     if view == "triage":
-        text = triage_comment(frame, ci.revision(**arguments))
+        text = triage_comment(frame, ci.revision(arguments.get("commit"), arguments.get("pr")))
     elif view == "compare":
         text = comparison_comment(frame, arguments["base"], arguments["head"])
     elif view == "run_summary" and (frame.height == 1 or arguments.keys() & {"commit", "pr"}):

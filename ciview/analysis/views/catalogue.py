@@ -98,14 +98,14 @@ class Catalogue:
             *misreadings(self._until(project, None).snapshot)
         ]
 
-    def compare(self, project: str | None, base: str, head: str, threshold: float | None) -> pl.DataFrame:
-        return changes.compare(self._until(project, None).snapshot, base, head, threshold)
+    def compare(self, project: str | None, base: str, head: str, threshold: float | None, scope: Scope) -> pl.DataFrame:
+        return changes.compare(self._until(project, None).snapshot, base, head, threshold, scope)
 
     def revision_of(self, project: str | None, commit: str | None, pr: int | None) -> Revision:
         return revision_of(self._until(project, None).snapshot, commit, pr)
 
-    def triage(self, project: str | None, commit: str | None, pr: int | None) -> pl.DataFrame:
-        return triage.triage(self._until(project, None), self.revision_of(project, commit, pr))
+    def triage(self, project: str | None, commit: str | None, pr: int | None, scope: Scope) -> pl.DataFrame:
+        return triage.triage(self._until(project, None), self.revision_of(project, commit, pr), scope)
 
     def sql(self, project: str | None, query: str, values: dict[str, object]) -> pl.DataFrame:
         return run_sql(query, self.snapshots(project), {name: partial(self._whole, name) for name in VIEWS}, values)

@@ -12,7 +12,7 @@ from ciview.analysis.durations import JOB, JOBS_SUITE
 from ciview.analysis.findings import Findings
 from ciview.analysis.scope import Scope, matches
 from ciview.analysis.snapshot import Snapshot
-from ciview.errors import CiviewError
+from ciview.errors import CiviewError, UsageError
 
 # Nobody acts on a smaller change in a test's duration.
 _LEAST_PERCENT, _LEAST_SECONDS = 10, 0.1
@@ -59,11 +59,18 @@ def _narrowed(measured: pl.DataFrame, timed: pl.DataFrame, findings: Findings, s
     return replace(scope, test=None, config=None).narrow(both)
 
 
-def compare(snapshot: Snapshot, base: str, head: str, threshold: float | None) -> pl.DataFrame:
+def compare(snapshot: Snapshot, base: str, head: str, threshold: float | None, scope: Scope) -> pl.DataFrame:
     known = {*snapshot.commits["commit"].drop_nulls(), *snapshot.runs["base"].drop_nulls()}
     base, head = in_full(base, known), in_full(head, known)
     values = snapshot.measurements.select(benchmarks.VALUES_SCHEMA.names())
     if head not in values["commit"]:
         raise CiviewError(f"no benchmark was measured at {head}")
     position = snapshot.commits.filter(commit=base)["position"].first()
-    return benchmarks.compare(values, base, head, threshold, base_position=position)  # type: ignore[arg-type]
+    found = benchmarks.compare(values, base, head, threshold, base_position=position)  # type: ignore[arg-type]
+    # Narrowed last, for a benchmark is judged with the rest of its suite.
+    for wanted, column in ((scope.config, "suite"), (scope.test, "benchmark")):
+        if wanted is not None:
+            found = found.filter(matches(pl.col(column), wanted))
+            if found.is_empty():  # A misspelt name must not open a gate.
+                raise UsageError(f"no {column} at these commits matches {wanted!r}")
+    return found

@@ -11,8 +11,15 @@ from ciview.analysis.snapshot import WORST_FIRST
 
 
 def builds(findings: Findings, scope: Scope) -> pl.DataFrame:
-    """Those with a job in scope, the newest first. `outcome` is green, or the cause that lost its first try."""
-    return builds_in(findings, scope).reverse().select(
+    """Those with a job in scope, the newest first. `outcome` is green, or the cause that lost its first try.
+
+    With a test or an owner, those in which such a series failed.
+    """
+    found = builds_in(findings, scope)
+    if scope.names_series:
+        failed = _failures(findings, scope).select("job_id").join(findings.builds.jobs, "job_id")
+        found = found.join(failed, "build", how="semi", maintain_order="left")
+    return found.reverse().select(
         "time", "commit", "branch", "pr", "event", "trunk", "status", "first_try_green", "outcome", "failed_jobs", "url"
     )  # fmt: skip
 
@@ -22,8 +29,15 @@ def builds_in(findings: Findings, scope: Scope) -> pl.DataFrame:
     return scope.narrow(findings.builds.builds).join(jobs, "build", how="semi", maintain_order="left")
 
 
+def _failures(findings: Findings, scope: Scope) -> pl.DataFrame:
+    return scope.narrow(findings.causes.failures, time=None).filter(~pl.col("derived"))
+
+
 def commits(findings: Findings, scope: Scope) -> pl.DataFrame:
-    """The tested commits, the newest first, with their failures by cause."""
+    """The tested commits, the newest first, with their failures by cause.
+
+    With a config, those that ran it; with a test or an owner, those at which such a series failed.
+    """
     trunk_first = (~pl.col("trunk"), "time", "branch")
     runs = scope.narrow(findings.snapshot.runs).drop_nulls("commit").sort(trunk_first)
     tested = runs.group_by("commit").agg(pl.col("branch", "pr").first())
@@ -34,7 +48,11 @@ def commits(findings: Findings, scope: Scope) -> pl.DataFrame:
         pl.col("first_try_green").min(),
         outcome=pl.col("outcome").replace("green", None).cast(DECISIVE_FIRST).min().cast(pl.String),
     )
-    failures = scope.narrow(findings.causes.failures, time=None).filter(~pl.col("derived"))
+    failures = _failures(findings, scope)
+    if scope.config is not None:
+        tested = tested.join(scope.narrow(findings.builds.jobs, time=None), "commit", how="semi")
+    if scope.names_series:
+        tested = tested.join(failures, "commit", how="semi")
     by_cause = failures.group_by("commit").agg((pl.col("cause") == cause).sum().alias(cause) for cause in CAUSES)
     return (
         findings.snapshot.commits.join(tested, "commit")

@@ -15,6 +15,7 @@ from ciview.analysis.statistics import wilson
 from ciview.analysis.views.changes import changes
 from ciview.analysis.views.commits import builds_in
 from ciview.analysis.views.untested import without_results
+from ciview.errors import UsageError
 from ciview.text import count
 
 WINDOWS = 8
@@ -46,6 +47,8 @@ class _Window:
 
 def summary(findings: Findings, scope: Scope) -> pl.DataFrame:
     """A value is null when the history cannot give it. `history` holds the last eight windows, the oldest first."""
+    if scope.names_series:
+        raise UsageError("summary is of whole builds, so it takes no test or owner; costs and fixes do")
     end = findings.snapshot.until or findings.snapshot.newest
     windows = _windows(scope.since, end)
     scope = replace(scope, since=None)

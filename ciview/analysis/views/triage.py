@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import polars as pl
 
 from ciview.analysis.findings import Findings
-from ciview.analysis.scope import matches
+from ciview.analysis.scope import Scope, matches
 from ciview.analysis.views.excuses import with_categories
 from ciview.analysis.views.revision import Revision
+from ciview.errors import UsageError
 
 # The most pressing first.
 CATEGORIES = ("new", "unknown", "cancelled", "pending", "broken_trunk", "flaky", "infrastructure", "unstable")
@@ -23,7 +24,7 @@ _COLUMNS = (
 )
 
 
-def triage(findings: Findings, revision: Revision) -> pl.DataFrame:
+def triage(findings: Findings, revision: Revision, scope: Scope) -> pl.DataFrame:
     """`derived` marks a job that only sums up its tests, with their most pressing category, or other jobs."""
     tries = _tries(findings.outcomes.jobs.filter(pl.col("run").is_in(revision.runs)))
     failed = _standing(with_categories(_failures(tries, findings), findings))
@@ -32,7 +33,22 @@ def triage(findings: Findings, revision: Revision) -> pl.DataFrame:
     rows = _with_unstable(
         rows.with_columns(pl.col("derived").fill_null(False)), findings.snapshot.settings.policy.unstable
     )
-    return _summed_up(rows).sort("derived", _urgency, "job", "test", "run", "job_id").select(_COLUMNS)
+    rows = _narrowed(_summed_up(rows).select(_COLUMNS), findings, revision, scope)
+    return rows.sort("derived", _urgency, "job", "test", "run", "job_id")
+
+
+def _narrowed(rows: pl.DataFrame, findings: Findings, revision: Revision, scope: Scope) -> pl.DataFrame:
+    if scope == Scope():
+        return rows
+    of_revision = pl.col("run").is_in(revision.runs)
+    workflows = findings.snapshot.runs.filter(of_revision).group_by("run").agg(pl.col("workflow").max())
+    rows = scope.narrow(rows.join(workflows, "run", how="left")).drop("workflow")
+    if rows.is_empty() and revision.jobs:  # A misspelt name must not open a gate.
+        configs = findings.outcomes.jobs.filter(of_revision).select("workflow", "config").unique()
+        if scope.narrow(configs.join(findings.named, "config")).is_empty():
+            raise UsageError("no job or test of this commit matches the workflow, config, test and owner given")
+    # A job's summing-up speaks for other tests too.
+    return rows.filter(~pl.col("derived")) if scope.names_series else rows
 
 
 def blocks(triage: pl.DataFrame, revision: Revision) -> bool:
