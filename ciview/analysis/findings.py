@@ -24,7 +24,7 @@ class Findings:
     @cached_property
     def outcomes(self) -> Outcomes:
         outcomes = outcomes_of(self.snapshot)
-        return replace(outcomes, series=with_owners(outcomes.series, self.snapshot.settings))
+        return replace(outcomes, series=with_owners(outcomes.series, self.snapshot.settings, self.snapshot.store.path))
 
     @cached_property
     def causes(self) -> Causes:

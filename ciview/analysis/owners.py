@@ -24,11 +24,11 @@ _RULE = re.compile(r"\s*((?:\\.|[^\s#])+)([^#]*)")
 _SECTION = re.compile(r"\^?\[[^\]]+\](?:\[\d+\])?((?:\s[^#]*)?)$")  # GitLab's, with its default owners.
 
 
-def with_owners(series: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def with_owners(series: pl.DataFrame, settings: Settings, database: Path) -> pl.DataFrame:
     """A job is matched by its config."""
     name = pl.coalesce("test", "config")
     stated = [pl.when(matches(name, pattern)).then(pl.lit(owner)) for pattern, owner in settings.owners.items()]
-    owner_of = _codeowners(settings)
+    owner_of = _codeowners(settings, database)
     found = {test: owner_of(_container(test)) for test in series["test"].drop_nulls().unique()} if owner_of else {}
     return series.with_columns(
         owner=pl.coalesce(*stated, pl.col("test").replace_strict(found, default=None, return_dtype=pl.String))
@@ -41,16 +41,21 @@ def _container(test: str) -> str:
     return re.split(r"::| > | › |:", name)[0]
 
 
-def _codeowners(settings: Settings) -> Callable[[str], str | None] | None:
-    if settings.path is None:
-        return None
-    places = [
-        settings.path.parent / place for place in ([settings.codeowners] if settings.codeowners else _USUAL_PLACES)
-    ]
-    file = next((place for place in places if place.is_file()), None)
+def _codeowners_file(settings: Settings, database: Path) -> Path | None:
+    """The one that ciview.toml names, else one beside it, else the nearest above the database."""
+    if settings.path and settings.codeowners:
+        named = settings.path.parent / settings.codeowners
+        if not named.is_file():
+            raise UsageError(f"{settings.path}: codeowners names {named}, which is not a file")
+        return named
+    folders = [*([settings.path.parent] if settings.path else []), *database.resolve().parents]
+    places = (folder / place for folder in folders for place in _USUAL_PLACES)
+    return next(filter(os.path.isfile, places), None)  # Unlike Path.is_file, it passes over a forbidden folder.
+
+
+def _codeowners(settings: Settings, database: Path) -> Callable[[str], str | None] | None:
+    file = _codeowners_file(settings, database)
     if file is None:
-        if settings.codeowners:
-            raise UsageError(f"{settings.path}: codeowners names {places[0]}, which is not a file")
         return None
     rules = list(_rules(decode(file.read_bytes())))[::-1]  # The last that matches wins.
     paths = _paths_by_stem(file.parent.parent if file.parent.name in (".github", ".gitlab", "docs") else file.parent)
