@@ -19,6 +19,8 @@ from ciview.text import count, shorten
 
 _JOB_COLUMNS = ("status", "duration_s", "queued_s", "url", "message", "may_fail", "extra")
 WANTED = "a table needs the columns test and status, job and status, or benchmark and value"
+_ONE_EXECUTION = ("run", "run_attempt", "commit", "workflow", "job", "job_attempt", "config", "test")
+_REPEATS = "some rows repeat a test in one run and job; if they are retries, add an attempt column (1, 2, …)"
 _UNSTATED = Spelling()
 
 
@@ -101,6 +103,7 @@ def _batch(kind: Kind, frame: pl.DataFrame) -> Batch:
         blank = frame["value"].null_count()
         warnings = [f"left out {count(blank, 'row')} with no value"] if blank else []
         return Batch(measurements=_measurements(frame), warnings=warnings)
+    warnings = [_REPEATS] if kind == "results" and _repeats_a_failed_test(frame) else []
     frame = _with_flaky_as_two_attempts(frame)
     if kind == "jobs":
         return Batch(jobs=_jobs(frame))
@@ -108,7 +111,17 @@ def _batch(kind: Kind, frame: pl.DataFrame) -> Batch:
     results = _complete(frame.drop_nulls("test"), RESULT_SCHEMA).with_columns(
         pl.col("status").replace({"cancelled": "skipped", "pending": "skipped"}), pl.col("attempt").fill_null(1)
     )
-    return Batch(results=results if results.height else None, jobs=jobs)
+    return Batch(results=results if results.height else None, jobs=jobs, warnings=warnings)
+
+
+def _repeats_a_failed_test(frame: pl.DataFrame) -> bool:
+    """Only failures are looked up: they are few, and a retry follows one."""
+    if "attempt" in frame.columns or "run" not in frame.columns:
+        return False
+    keys = [name for name in _ONE_EXECUTION if name in frame.columns]
+    failed = frame.select(keys).filter(frame["status"] == "failed").drop_nulls(["run", "test"])
+    suspects = frame.select(keys).filter(pl.col("test").is_in(failed["test"].implode()))
+    return suspects.join(failed, keys, how="semi", nulls_equal=True).height > failed.n_unique()
 
 
 def _with_flaky_as_two_attempts(frame: pl.DataFrame) -> pl.DataFrame:

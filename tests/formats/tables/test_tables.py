@@ -184,3 +184,17 @@ def test_a_mangled_table_ends_in_records_or_a_refusal(tmp_path, way):
     assert read
     assert refusals
     assert not [cause for cause in refusals if "it is not valid table" in cause]
+
+
+@pytest.mark.parametrize(
+    ("table", "warned"),
+    [
+        ("run,job,test,status\n1,x,a,failed\n1,x,a,passed\n", True),
+        ("run,test,status\n1,a,failed\n1,a,failed\n", True),
+        ("run,job,test,status\n1,x,a,failed\n1,y,a,passed\n2,x,a,passed\n1,x,b,flaky\n", False),
+        ("run,test,status,attempt\n1,a,failed,1\n1,a,passed,2\n", False),
+    ],
+)
+def test_retries_with_no_attempt_column_are_warned_of(ci, tmp_path, table, warned):
+    (tmp_path / "results.csv").write_text(table)
+    assert any("add an attempt column" in warning for warning in ci.load(tmp_path / "results.csv").warnings) == warned
