@@ -1,18 +1,27 @@
+import re
+import tomllib
 from dataclasses import fields
 
 import pytest
 
 from ciview import UsageError, shipped
 from ciview.history import History
-from ciview.settings import Settings, default_database, settings_for
+from ciview.settings import ClusterRule, JobRule, Policy, Settings, Source, default_database, settings_for
 from tests.histories import load, trunk
 
 EXAMPLE = shipped.DEMO_SCENARIO.with_name("ciview.example.toml")
 
 
 def test_the_example_shows_every_key_and_works(ci):
-    text = EXAMPLE.read_text()
-    assert all(field.name in text for field in fields(Settings) if field.name != "path")
+    example = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = )", "", EXAMPLE.read_text()))  # Some keys are commented out.
+    for shape, tables in (
+        (Settings, [example]),
+        (Source, example["sources"]),
+        (JobRule, example["jobs"]),
+        (ClusterRule, example["clusters"]),
+        (Policy, [example["policy"]]),
+    ):
+        assert set().union(*tables) == {field.name for field in fields(shape)} - {"path"}
     load(ci, trunk("tests.test_basket::test_sum", ".."), trunk(None, "..", job="e2e (webkit, login.spec.ts)"))
     found = History(ci.path, settings=EXAMPLE).flakiness().drop_nulls("test").select("test", "config", "owner").rows()
     assert set(found) == {

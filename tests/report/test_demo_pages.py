@@ -48,7 +48,9 @@ def test_every_page_draws_offline_and_says_that_it_is_simulated(site, page):
         assert "Simulated data" in text
         assert "import ciview" not in text
         assert page.locator(".cv-chart").count() > 0
-        assert all((site / link).exists() for link in re.findall(r'<a href="([\w-]+\.html)"', file.read_text()))
+        links = re.findall(r'<a href="([\w-]+\.html)"', file.read_text())
+        assert links or file.name != "index.html"
+        assert all((site / link).exists() for link in links)
 
 
 def test_the_weekly_first_screen_needs_no_scrolling(site, page):
