@@ -11,14 +11,12 @@ from typer import Argument, Option
 
 from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.show import OutputFormat, Shape
-from ciview.cli.terminal import progress_bar, say, warn
+from ciview.cli.terminal import progress_bar, say, warn, warn_all
 from ciview.errors import UsageError
 from ciview.text import count
 
 if TYPE_CHECKING:
     from ciview.ingest import LoadSummary
-
-_LISTED = 20
 
 
 def _field(help: str, metavar: str = "NAME") -> Any:
@@ -29,7 +27,7 @@ def load(
     paths: Annotated[
         list[Path] | None, Argument(help="Files, folders, zip and tar archives.", show_default=False)
     ] = None,
-    pattern: Annotated[str | None, _field("Fields in each file's path: 'results/{commit}/{job}.xml'.", "TEXT")] = None,
+    pattern: Annotated[str | None, _field("Fields in each file's path: '{commit}/{job}.xml'.", "TEXT")] = None,
     manifest: Annotated[Path | None, _field("A table with a path column and any fields.", "FILE")] = None,
     format: Annotated[str | None, Option("--as", metavar="FORMAT", help="Default: told by content.")] = None,
     git: Annotated[Path | None, _field("A clone, for commit order, subjects and authors.", "REPO")] = None,
@@ -41,6 +39,7 @@ def load(
     pr: Annotated[str | None, _field("Its pull request.", "N")] = None,
     base: Annotated[str | None, _field("The pull request's merge base.", "SHA")] = None,
     workflow: Annotated[str | None, _field("The workflow or pipeline.")] = None,
+    event: Annotated[str | None, _field("Its trigger: push, pull_request, merge_group or schedule.")] = None,
     job: Annotated[str | None, _field("The job.")] = None,
     config: Annotated[str | None, _field("Default: the job's name without its shard number.")] = None,
     runner: Annotated[str | None, _field("The machine.")] = None,
@@ -62,7 +61,7 @@ def load(
             *(paths or ()),
             pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, progress=progress,
             run=run, run_attempt=run_attempt, commit=commit, branch=branch, pr=pr, base=base,
-            workflow=workflow, job=job, config=config, runner=runner, suite=suite, time=time,
+            workflow=workflow, event=event, job=job, config=config, runner=runner, suite=suite, time=time,
             day_first=day_first, decimal_comma=decimal_comma,
         )  # fmt: skip
     _print_summary(summary)
@@ -70,10 +69,7 @@ def load(
 
 
 def _print_summary(summary: LoadSummary) -> None:
-    for warning in summary.warnings[:_LISTED]:
-        warn(f"warning: {warning}")
-    if len(summary.warnings) > _LISTED:
-        warn(f"and {count(len(summary.warnings) - _LISTED, 'more warning')}")
+    warn_all(summary.warnings)
     for refusal in summary.refused:
         warn(f"refused {refusal.name}: {refusal.cause}", "red")
     say(str(summary))

@@ -12,15 +12,13 @@ import typer
 from typer import Argument, Option
 
 from ciview.cli.options import Db, Project, SettingsFile
-from ciview.cli.terminal import say, warn
+from ciview.cli.terminal import say, warn, warn_all
 from ciview.errors import CiviewError, UsageError
 from ciview.settings import default_database, settings_for
-from ciview.text import count
 
 if TYPE_CHECKING:
     from ciview.pull import Progress, PullSummary, Status
 
-_LISTED = 20
 _SOURCE = "github:OWNER/REPO, buildkite:ORG/PIPELINE, gitlab:GROUP/PROJECT or a web address. Default: ciview.toml's."
 
 
@@ -69,10 +67,7 @@ def pull(
 
 
 def _print_summary(summary: PullSummary) -> None:
-    for warning in summary.warnings[:_LISTED]:
-        warn(f"warning: {warning}")
-    if len(summary.warnings) > _LISTED:
-        warn(f"and {count(len(summary.warnings) - _LISTED, 'more warning')}")
+    warn_all(summary.warnings)
     for problem in summary.problems:
         warn(problem, "red")
     say(str(summary))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
 
-from ciview.text import plain
+from ciview.text import count, plain
+
+_LISTED = 20
 
 
 def say(text: str) -> None:
@@ -17,6 +19,14 @@ def say(text: str) -> None:
 
 def warn(text: str, colour: str | None = "yellow") -> None:
     typer.secho(plain(text), err=True, fg=colour)
+
+
+def warn_all(warnings: Sequence[str]) -> None:
+    """The first few, and a count of the rest."""
+    for warning in warnings[:_LISTED]:
+        warn(f"warning: {warning}")
+    if len(warnings) > _LISTED:
+        warn(f"and {count(len(warnings) - _LISTED, 'more warning')}")
 
 
 @contextmanager
