@@ -59,6 +59,11 @@ def shorten(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def file_name(path: object) -> str:
+    """The last part of a path, which alone is the same on every machine."""
+    return str(path or "").replace("\\", "/").rpartition("/")[2]
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """`count(1200, "run")` is "1,200 runs"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

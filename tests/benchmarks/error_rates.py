@@ -16,10 +16,10 @@ import polars as pl
 
 from ciview.demo import build_world, read_scenario, simulate
 from ciview.demo.scenario import Kind
-from ciview.demo.truth import Verdict
 from ciview.demo.world import Cause
 from ciview.history import History
 from tests.demo.scoring import Scores, score
+from tests.demo.truth import Verdict
 
 
 def main() -> None:

@@ -7,8 +7,9 @@ from datetime import timedelta
 
 import polars as pl
 
-from ciview.demo import World, truth
+from ciview.demo import World
 from ciview.history import History
+from tests.demo import truth
 
 _JOB = ["run", "run_attempt", "job"]
 _BOUNDS = ("last_good", "first_bad", "fixed_by")

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import pytest
 
-from ciview.demo import read_scenario, simulate, truth
+from ciview.demo import read_scenario, simulate
 from ciview.demo.inputs import input_files
 from ciview.errors import UsageError
 from ciview.shipped import DEMO_SCENARIO
+from tests.demo import truth
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ciview.analysis.signatures.masking import SOURCE_FILE, file_name
+from ciview.analysis.signatures.masking import SOURCE_FILE
+from ciview.text import file_name
 
 
 class Frame(NamedTuple):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ciview.text import file_name
+
 HIDDEN = "…"
 SOURCE_FILE = r"[\w.+-]{1,100}\.(?:pyx?|[cm]?js|[jt]sx|ts|java|kt|scala|go|rs|rb|php|cs|swift|cc?|cpp|cu|h|hpp)"
 
@@ -44,7 +46,6 @@ _WORD_PAIR = re.compile(r"[A-Za-z]+/[A-Za-z]+")
 _LOCATION = re.compile(rf"({SOURCE_FILE})(?::\d+){{1,2}}")
 _NOT_FOUND = re.compile(r"No such file|no such file|ENOENT|FileNotFound|NoSuchFile")
 _FIXED_FILE = re.compile(r"(?!te?mp)[A-Za-z_.-]{1,60}\.[a-z]{1,8}")
-_FOLDER = re.compile(r"[/\\]")
 _RUN = re.compile(rf"{HIDDEN}(?:[ ,:;=-]{{0,3}}{HIDDEN})+")
 
 
@@ -76,10 +77,6 @@ def mask(text: str, *, keep_names: bool = False) -> str:
             position = kept.end()
     parts.append(hide(text[position:]))
     return _RUN.sub(HIDDEN, "".join(parts))
-
-
-def file_name(path: str) -> str:
-    return _FOLDER.split(path)[-1]
 
 
 def _mask_word(word: str, keep_files: bool) -> str:

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 from ciview.analysis.signatures.frames import Frame, is_library_frame
 from ciview.analysis.signatures.infrastructure import known_failure
-from ciview.analysis.signatures.masking import HIDDEN, file_name, mask
+from ciview.analysis.signatures.masking import HIDDEN, mask
 from ciview.analysis.signatures.roots import Root, find_root
 from ciview.analysis.signatures.wording import EXCEPTION, is_assertion, is_commonplace, is_verdict, own_words
 from ciview.formats.logs.explaining import as_printed
-from ciview.text import shorten
+from ciview.text import file_name, shorten
 
 _MESSAGE_CHARACTERS = 64_000
 _LINE_CHARACTERS = 600

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import member, number, read_json
+from ciview.formats.benchmarks.reading import number, read_json
 from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.members import at
 from ciview.records import Batch, Commit, Format, Measurement, Origin, measurement_frame
 
 _KIND = re.compile(r"(?:^|\.)(?:(?P<seconds>time|timeraw|Time)|(?P<bytes>mem|peakmem|Mem|PeakMem))(?:_|[A-Z])\w*$")
@@ -25,19 +26,19 @@ def _matches(head: str) -> bool:
 
 def _read(path: Path) -> list[Batch]:
     data = read_json(path)
-    if not isinstance(member(data, "results"), dict) or not data.get("commit_hash"):
+    if not isinstance(at(data, "results"), dict) or not data.get("commit_hash"):
         raise FormatError("it lacks the `commit_hash` and `results` of an asv result file")
     index = path.absolute().parent.parent / "benchmarks.json"
     units = _declared_units(index, index.stat().st_mtime_ns) if index.is_file() else {}
     params = data.get("params")
     measurements = [
-        measurement._replace(machine=member(params, "cpu") or None)
+        measurement._replace(machine=at(params, "cpu") or None)
         for name, stored in data["results"].items()
         for measurement in _measurements(name, _columns(name, stored, data), units.get(name) or _implied_unit(name))
     ]
     # asv measures old commits long after the fact, so only the commit's own date puts a history in order.
     time = datetime.fromtimestamp(data["date"] / 1000, UTC) if data.get("date") else None
-    suite = "/".join(filter(None, (member(params, "machine"), data.get("env_name")))) or None
+    suite = "/".join(filter(None, (at(params, "machine"), data.get("env_name")))) or None
     origin = Origin(commit=data["commit_hash"], suite=suite, time=time)
     commit = Commit(data["commit_hash"], committed_at=time)
     return [Batch(origin, measurements=measurement_frame(measurements), commits=[commit], keyed=True)]
@@ -50,7 +51,7 @@ def _declared_units(index: Path, modified: int) -> dict[str, str | None]:
         declared = read_json(index)
     except FormatError as error:
         raise FormatError(f"benchmarks.json, which holds its units, cannot be read: {error}") from None
-    return {name: member(entry, "unit") for name, entry in declared.items()} if isinstance(declared, dict) else {}
+    return {name: at(entry, "unit") for name, entry in declared.items()} if isinstance(declared, dict) else {}
 
 
 def _implied_unit(name: str) -> str | None:
@@ -66,8 +67,8 @@ def _columns(name: str, stored: Any, data: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(columns.get("result"), list):
         columns["result"] = [columns.get("result")]
     for key in ("q_25", "q_75", "repeat"):
-        columns[f"stats_{key}"] = [member(stats, key) for stats in columns.get("stats") or ()]
-    return columns | {"version": member(data.get("benchmark_version"), name)}
+        columns[f"stats_{key}"] = [at(stats, key) for stats in columns.get("stats") or ()]
+    return columns | {"version": at(data.get("benchmark_version"), name)}
 
 
 def _measurements(name: str, columns: dict[str, Any], unit: str | None) -> Iterator[Measurement]:

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import json_error, member, metric_name, number, objects
+from ciview.formats.benchmarks.reading import json_error, metric_name, number, objects
 from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.members import at
 from ciview.records import TIME, Batch, Commit, Format, Measurement, measurement_frame
 from ciview.text import count, decode
 from ciview.times import parse_time
@@ -90,12 +91,12 @@ def _matrix_runs(data: dict[str, Any]) -> Iterator[_Run]:
 
 
 def _commit(commit: Any) -> Commit:
-    if not member(commit, "id"):
+    if not at(commit, "id"):
         raise FormatError("a run names no commit")
     return Commit(
         commit["id"],
         subject=(commit.get("message") or "").partition("\n")[0] or None,
-        author=member(commit.get("author"), "name") or member(commit.get("author"), "username"),
+        author=at(commit.get("author"), "name") or at(commit.get("author"), "username"),
         committed_at=parse_time(commit["timestamp"]) if commit.get("timestamp") else None,
         url=commit.get("url"),
     )

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ciview.formats.benchmarks.reading import member, metric_name, number, objects, read_json, report
+from ciview.formats.benchmarks.reading import metric_name, number, objects, read_json, report
+from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement, Origin
 from ciview.times import parse_time
 
@@ -28,7 +29,7 @@ def _read(path: Path) -> list[Batch]:
     repetitions: dict[str, list[_Row]] = defaultdict(list)
     aggregates: dict[str, dict[str, _Row]] = defaultdict(dict)
     failed = []
-    for row in objects(member(data, "benchmarks"), "benchmarks"):
+    for row in objects(at(data, "benchmarks"), "benchmarks"):
         suffix = _AGGREGATE.fullmatch(row["name"]) if row.get("run_type") != "iteration" else None
         if row.get("error_occurred") or row.get("error_message") or row.get("skipped"):
             failed.append(row["name"])
@@ -41,12 +42,12 @@ def _read(path: Path) -> list[Batch]:
 
     context = data.get("context")
     # The file names no CPU model, and its clock rate differs from run to run.
-    machine = f"{cpus} CPUs" if (cpus := member(context, "num_cpus")) else None
+    machine = f"{cpus} CPUs" if (cpus := at(context, "num_cpus")) else None
     measurements = [each for name, rows in repetitions.items() for row in rows for each in _metrics(name, row, machine)]
     for name, rows in aggregates.items():
         if name not in repetitions and (middle := rows.get("median") or rows.get("mean")):
             measurements += _metrics(name, middle, machine, rows.get("stddev"))
-    return report(measurements, _origin(member(context, "date")), failed)
+    return report(measurements, _origin(at(context, "date")), failed)
 
 
 def _metrics(name: str, row: _Row, machine: str | None, deviations: _Row | None = None) -> Iterator[Measurement]:
@@ -54,7 +55,7 @@ def _metrics(name: str, row: _Row, machine: str | None, deviations: _Row | None 
     for key, unit in {"real_time": row.get("time_unit", "ns") + "/iter", **_THROUGHPUT}.items():
         if (value := number(row.get(key))) is not None:
             rate = key in _THROUGHPUT
-            spread = number(member(deviations, key))
+            spread = number(at(deviations, key))
             yield Measurement(metric_name(name, unit) if rate else name, value, unit, rate, spread, samples, machine)
 
 

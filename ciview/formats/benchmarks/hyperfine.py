@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ciview.formats.benchmarks.reading import member, number, objects, read_json, report
+from ciview.formats.benchmarks.reading import number, objects, read_json, report
+from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement
 
 _START = re.compile(r'\s*\{\s*"results"\s*:\s*\[\s*\{\s*"command"')
@@ -17,7 +18,7 @@ def _matches(head: str) -> bool:
 
 def _read(path: Path) -> list[Batch]:
     measurements, failed = [], []
-    for result in objects(member(read_json(path), "results"), "results"):
+    for result in objects(at(read_json(path), "results"), "results"):
         mean, codes = number(result.get("mean")), result.get("exit_codes") or ()
         # Under --ignore-failure a command may always exit 1, as grep does. Mixed codes time different work.
         if mean is None or len(set(codes)) > 1:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import member, metric_name, number, objects, read_json, report
+from ciview.formats.benchmarks.reading import metric_name, number, objects, read_json, report
 from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement
 
 _START = re.compile(r'\s*\[\s*\{\s*"(?:jmhVersion|benchmark)"')
@@ -25,7 +26,7 @@ def _read(path: Path) -> list[Batch]:
             raise FormatError("a result has no `primaryMetric`")
         name = _name(result)
         metric = result["primaryMetric"]
-        primary = _measurement(name, metric, higher_is_better(member(metric, "scoreUnit")))
+        primary = _measurement(name, metric, higher_is_better(at(metric, "scoreUnit")))
         if primary is None:
             failed.append(name)
             continue
@@ -47,7 +48,7 @@ def _name(result: dict[str, Any]) -> str:
 
 
 def _measurement(name: str, metric: dict[str, Any], direction: bool | None) -> Measurement | None:
-    value = number(member(metric, "score"))
+    value = number(at(metric, "score"))
     if value is None:
         return None
     samples = sum(map(len, metric.get("rawData") or ())) or None

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ciview.formats.benchmarks.reading import member, number, objects, read_json, report
+from ciview.formats.benchmarks.reading import number, objects, read_json, report
+from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement, Origin
 from ciview.times import parse_time
 
@@ -26,19 +27,19 @@ def _matches(head: str) -> bool:
 
 def _read(path: Path) -> list[Batch]:
     data = read_json(path)
-    benchmarks = objects(member(data, "benchmarks"), "benchmarks")
-    cpu = member(data.get("machine_info"), "cpu")
-    machine = member(cpu, "brand_raw") or member(cpu, "brand")
+    benchmarks = objects(at(data, "benchmarks"), "benchmarks")
+    cpu = at(data.get("machine_info"), "cpu")
+    machine = at(cpu, "brand_raw") or at(cpu, "brand")
     measurements, failed = [], []
     for benchmark in benchmarks:
         name, stats = benchmark.get("fullname") or benchmark["name"], benchmark.get("stats")
-        if mean := number(member(stats, "mean")):
-            deviation = number(member(stats, "stddev"))
+        if mean := number(at(stats, "mean")):
+            deviation = number(at(stats, "stddev"))
             spread = None if deviation is None else deviation / mean**2
-            measurements.append(Measurement(name, 1 / mean, "iter/sec", True, spread, member(stats, "rounds"), machine))
+            measurements.append(Measurement(name, 1 / mean, "iter/sec", True, spread, at(stats, "rounds"), machine))
         else:
             failed.append(name)
-    commit, branch = (member(data.get("commit_info"), key) or "" for key in ("id", "branch"))
+    commit, branch = (at(data.get("commit_info"), key) or "" for key in ("id", "branch"))
     origin = Origin(
         commit=commit if _COMMIT.fullmatch(commit) else None,
         branch=None if branch in _NO_BRANCH else branch,

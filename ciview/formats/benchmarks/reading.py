@@ -34,11 +34,6 @@ def objects(items: object, what: str) -> list[dict[str, Any]]:
     return items
 
 
-def member(document: object, key: str) -> Any:
-    """That member of a JSON object, or None."""
-    return document.get(key) if isinstance(document, dict) else None
-
-
 def number(value: Any) -> float | None:
     """A finite number, even one written as text. Anything else is a missing value."""
     try:

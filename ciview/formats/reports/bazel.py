@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ciview.errors import FormatError
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
-from ciview.formats.reports.json import Object, at
+from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
 
 _STATUSES = building.outcomes(

@@ -149,11 +149,6 @@ def member_name(owner: str | None, name: str) -> str:
     return f"{owner}::{name.removeprefix(f'{owner}.')}" if owner and owner != name else name
 
 
-def file_name(path: object) -> str:
-    """The last part of a path, which alone is the same on every machine."""
-    return str(path or "").replace("\\", "/").rpartition("/")[2]
-
-
 def message(summary: object, detail: object = None, kind: str | None = None) -> str | None:
     """An exception's class, message and trace as one text that says each once."""
     first, rest = str(summary or "").strip(), str(detail or "").strip()

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
-from ciview.formats.reports.json import Object, at
+from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 _STATUSES = building.outcomes(passed="passed", failed="failed", skipped="skipped pending other")
 
@@ -23,7 +25,7 @@ def _read(path: Path) -> Iterator[Batch]:
 def _test(entry: Object, tool: str | None) -> Test:
     name, suite = str(entry.get("name") or ""), entry.get("suite") or []
     titles = suite.split(" > ") if isinstance(suite, str) else suite
-    if tool == "playwright" and len(titles) > 1 and entry.get("filePath", "").endswith(building.file_name(titles[1])):
+    if tool == "playwright" and len(titles) > 1 and entry.get("filePath", "").endswith(file_name(titles[1])):
         name = f"[{titles[0]}] {titles[1]}::{' › '.join([*titles[2:], name])}"
     else:
         name = building.member_name(" > ".join(titles), name)
@@ -35,7 +37,7 @@ def _test(entry: Object, tool: str | None) -> Test:
     if earlier and earlier[-1].status == last.status and (len(earlier) > len(counted) > 0 or last.status != "failed"):
         final = earlier.pop()
         last = final._replace(message=last.message or final.message)
-    scope = " ".join(filter(None, (entry.get("browser"), building.file_name(entry.get("filePath")))))
+    scope = " ".join(filter(None, (entry.get("browser"), file_name(entry.get("filePath")))))
     return Test(name, [*earlier, *counted[len(earlier) :], last], scope)
 
 

@@ -9,6 +9,7 @@ from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 _STATUSES = building.outcomes(passed="passed focused", failed="failed", skipped="pending skipped todo disabled")
 
@@ -25,7 +26,7 @@ def _path(file: Object) -> str:
 
 
 def _tests(file: Object) -> list[Test]:
-    scope = building.file_name(_path(file))
+    scope = file_name(_path(file))
     entries = json.whole(file, "assertionResults") or json.whole(file, "testResults")
     tests = [_test(entry, scope) for entry in entries]
     crashed = file.get("status") == "failed" or file.get("testExecError")

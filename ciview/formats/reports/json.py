@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
+from ciview.formats.members import at
 from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
 from ciview.text import decode, file_encoding
 
@@ -97,13 +98,6 @@ def _closed(text: str) -> str:
 
 def is_unfinished(value: Object) -> bool:
     return _UNFINISHED in value
-
-
-def at(value: object, *keys: str) -> Any:
-    """A nested member, or None where any level is absent."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def objects(parent: object, key: str) -> list[Object]:

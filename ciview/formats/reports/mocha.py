@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Outcome, Test
-from ciview.formats.reports.json import Object, at
+from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 
 def _read(path: Path) -> Iterator[Batch]:
@@ -36,9 +38,7 @@ def _test(entry: Object, status: Outcome) -> Test:
     message = building.message(at(entry, "err", "message"), at(entry, "err", "stack"))
     last = Attempt(status, building.milliseconds(entry.get("duration")), message)
     name = str(entry.get("fullTitle") or entry.get("title") or "")
-    return Test(
-        name, [*building.failures_before(entry.get("currentRetry")), last], building.file_name(entry.get("file"))
-    )
+    return Test(name, [*building.failures_before(entry.get("currentRetry")), last], file_name(entry.get("file")))
 
 
 def _matches(head: str) -> bool:

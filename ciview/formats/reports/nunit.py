@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from ciview.formats.reports import building, xml
 from ciview.formats.reports.building import Attempt, Test
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 _ROOTS = ("test-run", "test-results", "test-suite")
 _STATUSES = building.outcomes(
@@ -25,7 +26,7 @@ def _read(path: Path) -> Iterator[Batch]:
     for suite in root.iter("test-suite"):
         # No test shows that its fixture's teardown failed, or that its assembly did not load.
         if suite.get("result") == "Failed" and (suite.get("site") == "TearDown" or suite.find(".//test-case") is None):
-            name = building.file_name(suite.get("fullname") or suite.get("name"))
+            name = file_name(suite.get("fullname") or suite.get("name"))
             tests += [Test(name, [Attempt("failed", None, _message(suite))])] * (suite.get("site") != "Child")
     retried = any(each.get("name") == "Retry" for each in root.iter("property"))
     yield building.report(

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ciview.errors import FormatError
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import MAX_REPORT_BYTES, Attempt, Test
-from ciview.formats.reports.json import Object, at
+from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
 from ciview.text import decode
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
-from ciview.formats.reports.json import Object, at
+from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
 
 _STATUSES = building.outcomes(passed="passed xpassed rerun", failed="failed error", skipped="skipped xfailed")

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from ciview.formats.reports import building, xml
 from ciview.formats.reports.building import Attempt, Test
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 _STATUSES = building.outcomes(
     passed="passed passedbutrunaborted completed warning",
@@ -44,7 +45,7 @@ def _test(result: Element, method: Element | None) -> Test:
         result.findtext("Output/ErrorInfo/Message"), result.findtext("Output/ErrorInfo/StackTrace")
     )
     attempt = Attempt(status, building.seconds(result.get("duration")), message)
-    return Test(name, [attempt], building.file_name(definition.get("codeBase")))
+    return Test(name, [attempt], file_name(definition.get("codeBase")))
 
 
 FORMATS = (Format("trx", lambda head: xml.root_name(head) == "TestRun", _read),)

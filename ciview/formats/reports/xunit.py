@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from ciview.formats.reports import building, xml
 from ciview.formats.reports.building import Attempt, Test
 from ciview.records import Batch, Format
+from ciview.text import file_name
 
 _ROOTS = ("assemblies", "assembly")
 _STATUSES = building.outcomes(passed="pass", failed="fail", skipped="skip notrun")
@@ -27,7 +28,7 @@ def _read(path: Path) -> Iterator[Batch]:
 
 
 def _tests(assembly: Element) -> Iterator[Test]:
-    scope = building.file_name(assembly.get("name"))
+    scope = file_name(assembly.get("name"))
     for test in assembly.iter("test"):
         name = building.member_name(test.get("type"), test.get("name") or test.get("method", ""))
         status = building.outcome(test.get("result"), _STATUSES, name)

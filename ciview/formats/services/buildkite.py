@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.services.payloads import Execution, Json, at, has_keys, saved, seconds, subject, time
+from ciview.formats.members import at
+from ciview.formats.services.payloads import Execution, Json, has_keys, saved, seconds, subject, time
 from ciview.records import Annotation, Batch, Commit, Format, Job, Origin, Run, Severity, Status
 
 _STATUSES: dict[str, Status] = {

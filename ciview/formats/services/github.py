@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ciview.errors import FormatError
-from ciview.formats.services.payloads import Execution, Json, at, has_keys, saved, seconds, subject, time
+from ciview.formats.members import at
+from ciview.formats.services.payloads import Execution, Json, has_keys, saved, seconds, subject, time
 from ciview.records import Annotation, Batch, Commit, Format, Job, Origin, PullRequest, Run, Severity, Status, Step
 
 _STATUSES: dict[str, Status] = {

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ciview.formats.services.payloads import Execution, Json, at, has_keys, saved, seconds, subject, time
+from ciview.formats.members import at
+from ciview.formats.services.payloads import Execution, Json, has_keys, saved, seconds, subject, time
 from ciview.records import Batch, Commit, Format, Job, Origin, PullRequest, Result, Run, Status, result_frame
 
 _STATUSES: dict[str, Status] = {"success": "passed", "failed": "failed", "canceled": "cancelled", "skipped": "skipped"}

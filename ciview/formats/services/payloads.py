@@ -46,13 +46,6 @@ def subject(message: str | None) -> str | None:
     return (message or "").strip().partition("\n")[0].strip() or None
 
 
-def at(payload: Any, *keys: str) -> Any:
-    """A nested member, or None where any level is absent or null."""
-    for key in keys:
-        payload = payload.get(key) if isinstance(payload, dict) else None
-    return payload
-
-
 def has_keys(head: str, *shapes: str) -> bool:
     """Whether the text begins JSON that has every key of one shape. A shape is keys with spaces between."""
     return bool(_JSON_START.match(head)) and any(all(f'"{key}"' in head for key in shape.split()) for shape in shapes)

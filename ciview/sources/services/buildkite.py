@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ciview.formats.members import at
 from ciview.formats.services import buildkite
-from ciview.formats.services.payloads import Execution, Json, at
+from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Annotation
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Artifact, Fetched, Listed, Service, admits, only_branch, stamp

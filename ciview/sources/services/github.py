@@ -14,8 +14,9 @@ from pathlib import Path, PurePosixPath
 
 from ciview import formats
 from ciview.errors import FormatError, UsageError
+from ciview.formats.members import at
 from ciview.formats.services import github
-from ciview.formats.services.payloads import Execution, Json, at
+from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Commit, Document, PullRequest, Run
 from ciview.sources.services.artifacts import size_limit
 from ciview.sources.services.client import PAGE_SIZE, ServiceError

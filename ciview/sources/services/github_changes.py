@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
 
+from ciview.formats.members import at
 from ciview.formats.services import github
-from ciview.formats.services.payloads import Json, at, time
+from ciview.formats.services.payloads import Json, time
 from ciview.records import Commit, PullRequest
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Listed, Session, stamp

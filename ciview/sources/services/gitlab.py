@@ -9,8 +9,9 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
+from ciview.formats.members import at
 from ciview.formats.services import gitlab
-from ciview.formats.services.payloads import Execution, Json, at
+from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Commit, PullRequest, Result, Run
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Artifact, Fetched, Listed, Service, admits, stamp
