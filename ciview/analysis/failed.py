@@ -60,7 +60,7 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
 
 
 def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
-    """job_id, series, slot, attempt and the columns of `SIGNED`, from each job's own log, annotations and status."""
+    """job_id, series, slot, attempt, has_log and the columns of `SIGNED`, from each job's own log, annotations and status."""
     jobs = outcomes.jobs.filter(status="failed")
     signatures = [
         _best(_accounts(job, logs.get(job["log_id"]), snapshot.settings), job)
@@ -68,9 +68,9 @@ def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
         for logs in [logs_of(snapshot, some["log_id"])]
         for job in some.select("config", "log_id", "message", "reason", "steps", "annotations").iter_rows(named=True)
     ]
-    return jobs.select("job_id", "series", "slot", attempt="job_attempt").hstack(
-        signed_frame(signatures, snapshot.settings)
-    )
+    return jobs.select(
+        "job_id", "series", "slot", attempt="job_attempt", has_log=pl.col("log_id").is_not_null()
+    ).hstack(signed_frame(signatures, snapshot.settings))
 
 
 def logs_of(snapshot: Snapshot, log_ids: pl.Series) -> dict[int, str]:

@@ -28,21 +28,22 @@ from (
 ) join (select fact_id, keyed, from_log, rows, digest from claims) using (fact_id);
 
 -- Repeats within one document are all kept.
-create or replace temp table rivals as
-with with_rows as (
-    select *, count(*) over (partition by job_id) as facts from scope where rows > 0
+create or replace temp table shared as
+with held as (
+    select fact_id, list(document_id) as documents from store.document_facts
+    where fact_id in (select fact_id from scope) group by fact_id
+), with_rows as (
+    select *, count(*) over (partition by job_id) as facts from scope join held using (fact_id) where rows > 0
 ), from_one_document as (
-    select job_id from with_rows join store.document_facts using (fact_id)
+    select job_id from (select job_id, facts, unnest(documents) as document_id from with_rows)
     group by job_id, document_id having count(*) = any_value(facts)
-), shared as (
-    from with_rows anti join from_one_document using (job_id)
 )
+from with_rows anti join from_one_document using (job_id);
+
+create or replace temp table rivals as
 select loser.fact_id as loser, winner.fact_id as winner
 from shared loser join shared winner on winner.job_id = loser.job_id and winner.rank < loser.rank
-where (loser.keyed or loser.from_log) and not exists (
-    from store.document_facts a join store.document_facts b using (document_id)
-    where a.fact_id = loser.fact_id and b.fact_id = winner.fact_id
-);
+where (loser.keyed or loser.from_log) and not list_has_any(loser.documents, winner.documents);
 
 create or replace temp table repeats as
 with contested as (

@@ -71,7 +71,7 @@ def _judged(
 
 
 def _with_their_tests(jobs: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
-    """A job takes the cause that would have failed it by itself, and that cause's commonest message."""
+    """A job takes the cause that would have failed it by itself, and its cluster. It still quotes its own log."""
     decisive_first = pl.col("cause").cast(DECISIVE_FIRST)
     fatal = tests.filter(pl.col("passed_at").is_null()).with_columns(
         tests=pl.col("series").n_unique().over("job_id"),
@@ -95,7 +95,9 @@ def _with_their_tests(jobs: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
         derived=True,
     ).with_columns(infrastructure=pl.lit(None, pl.String))
     # A lost runner explains a job whatever its tests did.
-    summed = summed.join(jobs.filter(pl.col("infrastructure").is_null()).drop(SIGNED), "job_id")
+    own = jobs.filter(pl.col("infrastructure").is_null()).drop(SIGNED.keys() - {"headline", "excerpt"})
+    quoted = (pl.when("has_log").then(f"{name}_own").otherwise(name).alias(name) for name in ("headline", "excerpt"))
+    summed = summed.join(own, "job_id", suffix="_own").with_columns(quoted).drop("headline_own", "excerpt_own")
     alone = jobs.join(summed, "job_id", how="anti").with_columns(derived=False)
     return pl.concat([alone, summed], how="diagonal")
 
