@@ -39,7 +39,7 @@ class Narrowing(TypedDict, total=False):
 
 
 class History:
-    """One project's CI history. It holds no connection, so it never blocks a load, and sees each load at once.
+    """One project's CI history. It holds no connection between calls, and sees each load at once.
 
     Each view gives a polars frame with its most important rows first. Most take `since`, `until`, `branch`,
     `workflow`, `config`, `test` and `owner`.
@@ -270,7 +270,8 @@ class History:
     def _view(self, name: str, narrowing: Narrowing, **arguments: object) -> pl.DataFrame:
         if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
             raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
-        return self._catalogue().view(self._project, name, **narrowing, **arguments)
+        with database.one_batch():
+            return self._catalogue().view(self._project, name, **narrowing, **arguments)
 
     def _catalogue(self) -> Catalogue:
         """What has been computed is kept until the database or the settings change."""

@@ -96,7 +96,9 @@ class Bits:
 
     @cached_property
     def _before(self) -> Ints:
-        return np.concatenate([[0], np.cumsum(np.bitwise_count(self.words), dtype=np.int64)])
+        before = np.zeros(len(self.words) + 1, np.int64)
+        before[1:] = np.bitwise_count(self.words)
+        return np.cumsum(before, out=before)
 
     def _rank(self, series: Ints, slots: ArrayLike) -> Ints:
         at = self.layout.locate(series, slots)
@@ -107,15 +109,16 @@ class Bits:
             rank < self._rank(series, self.layout.stop[series])
         )
         at = np.searchsorted(self._before, rank[found], side="right") - 1
-        passed = np.cumsum(_unpacked(self.words[at]), axis=1, dtype=np.uint8)
-        within = (passed > (rank[found] - self._before[at])[:, None]).argmax(axis=1)
+        words, below, within = self.words[at], rank[found] - self._before[at], np.zeros(len(at), np.int64)
+        for step in (32, 16, 8, 4, 2, 1):  # The highest bit with no more than `below` set ones under it.
+            within += step * (np.bitwise_count(words & (_bit(within + step) - np.uint64(1))) <= below)
         slots = np.full(len(series), -1)
         slots[found] = (at - self.layout.locate(series[found], 0)) * WORD + within
         return slots
 
 
 def _bit(slots: ArrayLike) -> NDArray[np.uint64]:
-    return np.uint64(1) << (np.asarray(slots, np.int64) % WORD).astype(np.uint64)
+    return np.uint64(1) << (np.asarray(slots, np.int64) & (WORD - 1)).astype(np.uint64)
 
 
 def _unpacked(words: NDArray[np.uint64]) -> Flags:

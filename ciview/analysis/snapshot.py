@@ -60,9 +60,11 @@ class Snapshot:
         """Run the one large reduction, on Spark if there is a session."""
         if self.store.spark is not None and holders.height:
             return reduce_on_spark(self.store.spark, self.store.path, sql, holders)
-        return self.query(
-            sql.format(results="store.results", shadowed="store.shadowed", holders="holders"), holders=holders
-        )
+        with reading(self.store.path) as connection:
+            # From a table DuckDB knows the range of the keys, and can group into an array instead of hashing.
+            connection.register("holders", holders.to_arrow())
+            connection.execute("create or replace temp table words as from holders; set perfect_ht_threshold = 22")
+            return self.query(sql.format(results="store.results", shadowed="store.shadowed", holders="words"))
 
     @cached_property
     def names(self) -> pl.DataFrame:

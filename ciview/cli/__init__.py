@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -38,6 +39,7 @@ for _command in (
 
 
 def main() -> None:
+    gc.set_threshold(500_000)  # A command makes many objects and few cycles; by default it would keep looking.
     try:
         app()
     except CiviewError as error:

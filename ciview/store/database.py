@@ -11,8 +11,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -44,9 +44,39 @@ class Store:
     spark: object = None  # A session that runs the one large reduction.
 
 
+@dataclass
+class _Batch(threading.local):
+    connections: dict[Path, Connection] = field(default_factory=dict)
+    closer: ExitStack | None = None
+
+
+_batch = _Batch()
+
+
+@contextmanager
+def one_batch() -> Iterator[None]:
+    """Let the reads in this block share a connection: they then see one state of the file, and open it once."""
+    if _batch.closer:
+        yield
+        return
+    try:
+        with ExitStack() as _batch.closer:
+            yield
+    finally:
+        _batch.closer, _batch.connections = None, {}
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[Connection]:
     """A read-only connection. A file of an older version is read through an upgraded copy, and stays as it is."""
+    with one_batch():
+        if path not in _batch.connections and _batch.closer:
+            _batch.connections[path] = _batch.closer.enter_context(_opened(path))
+        yield _batch.connections[path]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Connection]:
     with _IN_USE, _explained(path):
         if (path / EXPORT_MARKER).is_file():
             with _configured(duckdb.connect(config=_CONFIG)) as connection, attach_export(connection, path, "store"):

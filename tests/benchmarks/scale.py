@@ -56,7 +56,7 @@ def timed(*command, **options):
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
     _, status, usage = os.wait4(process.pid, 0)
-    if status and command[0] == sys.executable:
+    if status:
         sys.exit(f"failed: {command}")
     return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
@@ -107,8 +107,8 @@ def peers(scratch):
     )
     venv.create(tools.parent, with_pip=True)
     subprocess.run([tools / "pip", "install", "--quiet", *PEERS], check=True, capture_output=True)
-    runs = [{"path": str(path), "commit": path.stem, "run_id": path.stem} for path in sorted(folder.iterdir())]
-    (scratch / "manifest.json").write_text(dumps(runs))
+    runs = [{"reports": [str(path)], "commit": path.stem} for path in sorted(folder.iterdir())]
+    (scratch / "manifest.json").write_text(dumps({"runs": runs}))
     commands = (
         (
             "flaky",
