@@ -60,7 +60,7 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
 
 
 def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
-    """job_id, series, slot, attempt, has_log and the columns of `SIGNED`, from each job's own log, annotations and status."""
+    """job_id, series, slot, attempt, has_log and the columns of `SIGNED`, from the job's own accounts."""
     jobs = outcomes.jobs.filter(status="failed")
     signatures = [
         _best(_accounts(job, logs.get(job["log_id"]), snapshot.settings), job)
