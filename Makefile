@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-bench
-	for script in tests/benchmarks/*.py; do echo "## $$script"; $(BIN)/python $$script || exit; done
+	missed=0; for script in tests/benchmarks/*.py; do echo "## $$script"; $(BIN)/python $$script || missed=1; done; exit $$missed
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ciview needs Python 3.11 or later: make PYTHON=python3.12")'
