@@ -131,5 +131,5 @@ def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
         return _Cell(short_commit(text), "cv-name cv-tight", page=json.dumps({"commit": text}))
     page = json.dumps({"test": row["test"]}) if name in _NAMES and row[name] == row.get("test") else None
     whole = text[:2000] if len(text) > _CHARACTERS else None
-    kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 24 else "cv-words"
+    kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 32 else "cv-words"
     return _Cell(shorten(text, _CHARACTERS), kind, whole=whole, page=page)
