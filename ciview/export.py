@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,9 @@ from pathlib import Path
 from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import TABLES, defined
 from ciview.errors import CiviewError, UsageError
-from ciview.settings import EXPORT_MARKER
-from ciview.store.database import MIGRATIONS, STORE_FOLDER
+from ciview.settings import EXPORT_MARKER, UNFINISHED_EXPORT
 from ciview.store.parquet import write_store, write_table
+from ciview.store.versions import MIGRATIONS, STORE_FOLDER
 
 _BY_MONTH = {"results": "started_at", "measurements": "measured_at"}
 
@@ -27,7 +28,9 @@ def export(snapshots: Sequence[Snapshot], folder: Path) -> None:
             raise UsageError(f"{folder} holds files that an export would overwrite; name another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".ciview-") as scratch:
+        for abandoned in folder.glob(f"{UNFINISHED_EXPORT}*"):
+            shutil.rmtree(abandoned)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=UNFINISHED_EXPORT) as scratch:
             fresh = Path(scratch)
             _write(snapshots, fresh)
             for name in sorted(ours, key=lambda name: name == EXPORT_MARKER):

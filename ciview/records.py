@@ -190,6 +190,7 @@ class Batch:
     pull_requests: Sequence[PullRequest] = ()
     # Keyed rows (a table's, a history's) count once however many inputs hold them. A report's rows are its own.
     keyed: bool = False
+    at_base: bool = False  # Its rows belong to `origin.base`, which the user may give, and not to `origin.commit`.
     extra_columns: dict[str, str] = field(default_factory=dict)  # The SQL type of each key of `extra`.
     warnings: Sequence[str] = ()
     starts: frozenset[int] = frozenset()  # When each attempt began, in milliseconds, for a format that is `copied`.

@@ -17,7 +17,8 @@ from ciview.text import decode
 
 FILE_NAME = "ciview.toml"
 EXPORT_MARKER = "ciview-export.json"
-DEFAULT_DATABASE = Path("data/ci.duckdb")
+UNFINISHED_EXPORT = ".ciview-export-"  # How the folder that an export is written in begins. A killed one leaves it.
+_DEFAULT_DATABASE = Path("data/ci.duckdb")
 
 Rules = Literal["verdicts", "ray", "ray-release"]
 
@@ -102,8 +103,8 @@ def default_database() -> Path:
     if named := os.environ.get("CIVIEW_DB"):
         return Path(named)
     here = Path.cwd()
-    homes = (f for f in (here, *here.parents) if (f / DEFAULT_DATABASE).exists() or (f / FILE_NAME).exists())
-    return next(homes, home_of(here)) / DEFAULT_DATABASE
+    homes = (f for f in (here, *here.parents) if (f / _DEFAULT_DATABASE).exists() or (f / FILE_NAME).exists())
+    return next(homes, home_of(here)) / _DEFAULT_DATABASE
 
 
 def home_of(folder: Path) -> Path:

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import duckdb
 import pytest
@@ -6,7 +8,7 @@ import pytest
 import ciview
 from ciview import UsageError
 from ciview.history import History
-from ciview.store import database
+from ciview.store import versions
 from tests.histories import load, trunk
 from tests.store.test_loading import assert_same, everything, mixed_inputs, results, tables
 
@@ -61,7 +63,7 @@ def test_an_older_export_is_upgraded(exported, ci, tmp_path, monkeypatch):
     original, folder = exported
     expected = results(original)
     (tmp_path / "next.sql").write_text("alter table store.results add column novelty integer default 7")
-    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, tmp_path / "next.sql"))
+    monkeypatch.setattr(versions, "MIGRATIONS", (*versions.MIGRATIONS, tmp_path / "next.sql"))
     assert ci.load(folder).results == expected
     assert ci.sql("select distinct novelty from store.results").item() == 7
 
@@ -85,3 +87,23 @@ def test_only_an_earlier_export_is_overwritten(ci, tmp_path):
     (tmp_path / "mine" / "results").mkdir(parents=True)
     with pytest.raises(UsageError, match="overwrite"):
         ci.export(tmp_path / "mine")
+
+
+KILLED_BEFORE_THE_STORE = """
+import os, signal, sys
+import ciview, ciview.export
+
+ciview.export.write_store = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+ciview.open(sys.argv[1]).export(sys.argv[2])
+"""
+
+
+def test_what_a_killed_export_leaves_is_not_loaded_and_the_next_removes_it(ci, tmp_path):
+    load(ci, trunk("a", ".F"))
+    out, copy = tmp_path / "out", History(tmp_path / "copy.duckdb")
+    subprocess.run([sys.executable, "-c", KILLED_BEFORE_THE_STORE, ci.path, out])
+    (left,) = out.iterdir()
+    assert "found no report" in copy.load(out).refused[0].cause
+    ci.export(out)
+    assert not left.exists()
+    assert copy.load(out).results == 2

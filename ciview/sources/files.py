@@ -19,12 +19,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ciview.errors import FormatError
+from ciview.settings import UNFINISHED_EXPORT
 
-MAX_NESTING = 8
-MAX_UNPACKED_BYTES = 32 * 2**30
-MAX_EXPANSION = 500  # Of an archive's size, once it has unpacked to FREE_BYTES.
-FREE_BYTES = 2**30
-MAX_MEMBERS = 1_000_000
+_MAX_NESTING = 8
+_MAX_UNPACKED_BYTES = 32 * 2**30
+_MAX_EXPANSION = 500  # Of an archive's size, once it has unpacked to _FREE_BYTES.
+_FREE_BYTES = 2**30
+_MAX_MEMBERS = 1_000_000
 _MAX_HEADER_BYTES = 16 * 2**20
 
 _SKIPPED_FOLDERS = {".git", ".venv", "node_modules", "__MACOSX", ".ipynb_checkpoints"}
@@ -60,15 +61,15 @@ class _Allowance:
     """How much more one archive, with those inside it, may unpack to."""
 
     def __init__(self, packed: int) -> None:
-        self._limit = self._left = min(MAX_UNPACKED_BYTES, max(FREE_BYTES, packed * MAX_EXPANSION))
+        self._limit = self._left = min(_MAX_UNPACKED_BYTES, max(_FREE_BYTES, packed * _MAX_EXPANSION))
         self._members = 0
 
     def check(self, size: int = 0, members: int = 0) -> None:
         """Refuse the archive if this much more would not fit."""
         if size > self._left:
             raise FormatError(f"it unpacks to more than {self._limit / 2**30:.3g} GB, the limit for its size")
-        if self._members + members > MAX_MEMBERS:
-            raise FormatError(f"it holds more than {MAX_MEMBERS:,} files")
+        if self._members + members > _MAX_MEMBERS:
+            raise FormatError(f"it holds more than {_MAX_MEMBERS:,} files")
 
     def copy(self, source: IO[bytes], target: Path) -> None:
         self._members += 1
@@ -115,11 +116,15 @@ def _folder(root: Path, scratch: Path) -> Iterator[File | Refusal]:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
+        folders[:] = sorted(itertools.filterfalse(_is_skipped, folders))
         for path in (Path(folder, name) for name in sorted(names)):
             if path.is_file():
                 yield from _unpacked(File(path, path.relative_to(root).as_posix(), str(path)), scratch, None, 0)
     yield from (Refusal(error.filename, error.strerror or str(error)) for error in errors)
+
+
+def _is_skipped(folder: str) -> bool:
+    return folder in _SKIPPED_FOLDERS or folder.startswith(UNFINISHED_EXPORT)
 
 
 def _unpacked(file: File, scratch: Path, allowance: _Allowance | None, depth: int) -> Iterator[File | Refusal]:
@@ -129,8 +134,8 @@ def _unpacked(file: File, scratch: Path, allowance: _Allowance | None, depth: in
         if unpack is None:
             yield file
             return
-        if depth >= MAX_NESTING:
-            raise FormatError(f"archives are nested more than {MAX_NESTING} deep")
+        if depth >= _MAX_NESTING:
+            raise FormatError(f"archives are nested more than {_MAX_NESTING} deep")
         allowance = allowance or _Allowance(file.path.stat().st_size)
         for member in unpack(file, scratch, allowance):
             inner.append(member)  # One by one, so that those before a fault are kept.
@@ -199,7 +204,7 @@ def _untar(file: File, scratch: Path, allowance: _Allowance) -> Iterator[File]:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     with _ShortReads(_decompressing(file.path)) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
         for number, entry in enumerate(archive):
-            allowance.check(entry.size, 0 if number < MAX_MEMBERS else number + 1)
+            allowance.check(entry.size, 0 if number < _MAX_MEMBERS else number + 1)
             member = _member(file, entry.name, folder) if entry.isfile() else None  # Links could lead anywhere.
             if member and (data := archive.extractfile(entry)):
                 allowance.copy(data, member.path)
@@ -213,7 +218,7 @@ def _unused(path: Path) -> Path:
 def _member(archive: File, name: str, folder: Path) -> File | None:
     """Where a member goes: always inside `folder`, and never over another."""
     parts = [part.replace(":", "_") for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    if not parts or _SKIPPED_FOLDERS.intersection(parts):
+    if not parts or any(map(_is_skipped, parts)):
         return None
     path = _unused(folder.joinpath(*parts))
     inside = "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))

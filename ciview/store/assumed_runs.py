@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from ciview.store.database import Connection
 
 # A unit is what cannot be split between runs: a report, or a table's rows of one job at one time.
-# Test 0 stands for the job itself, where a claim gives its status.
+# Test 0 stands for the job itself, where a claim gives its status. A fact that is alone repeats nothing.
 _UNITS = """
     with loose as (from claims where run is null and suite is null),
     gathered as (from loose where gathered_by in (select gathered_by from loose where fact_id in (from touched))),
     tests as (
         select fact_id, list(test_id) as tests from store.results
-        where fact_id in (select fact_id from gathered) group by fact_id
+        where fact_id in (select fact_id from gathered qualify count(*) over (partition by gathered_by) > 1)
+        group by fact_id
     ), units as (
         select *, if(keyed and (commit is not null or time is not null), null,
                      (select min(key) from store.document_facts join store.documents using (document_id)

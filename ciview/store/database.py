@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import random
 import re
-import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -20,16 +18,17 @@ import duckdb
 
 from ciview.errors import CiviewError, UsageError
 from ciview.settings import EXPORT_MARKER
+from ciview.store.versions import CONFIG, attach_export, is_current, migrate, scratch_copy, version_of
 
 Connection = duckdb.DuckDBPyConnection
 
-MIGRATIONS = tuple(sorted(Path(__file__).with_name("migrations").glob("*.sql")))
-LOCK_PATIENCE_S = 300.0
 DEFAULT_PROJECT = "default"
-STORE_FOLDER = "store"  # Within an export.
+# polars raises KeyboardInterrupt twice for one Ctrl-C, and the second stops the innermost `with` from cleaning up.
+# Put this innermost around polars' work where that matters, as when a connection is open.
+CTRL_C_BUFFER = nullcontext()
 
+_LOCK_PATIENCE_S = 300.0
 _CLOCK_TICK_S = 3
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
 # DuckDB refuses a reader and a writer in one process, and closing either would drop the other's file lock.
 _IN_USE = threading.RLock()
 
@@ -79,14 +78,14 @@ def reading(path: Path) -> Iterator[Connection]:
 def _opened(path: Path) -> Iterator[Connection]:
     with _IN_USE, _explained(path):
         if (path / EXPORT_MARKER).is_file():
-            with _configured(duckdb.connect(config=_CONFIG)) as connection, attach_export(connection, path, "store"):
+            with _configured(duckdb.connect(config=CONFIG)) as connection, attach_export(connection, path, "store"):
                 yield connection
             return
         with _connect(path, read_only=True) as connection:
-            if _version(connection, path) == len(MIGRATIONS):
+            if is_current(connection, path):
                 yield connection
                 return
-            copy = _copy_of(path, path.stat().st_mtime_ns)
+            copy = scratch_copy(path, path.stat().st_mtime_ns)
         with writing(Path(copy.name, path.name)) as connection:
             yield connection
 
@@ -100,57 +99,11 @@ def writing(path: Path) -> Iterator[Connection]:
         if not path.exists():
             _create(path)
         with _connect(path, read_only=False) as connection:
-            version = _version(connection, path)
+            version = version_of(connection, path)
             connection.execute("set memory_limit = '2GB'; begin")
-            _migrate(connection, version)
+            migrate(connection, version)
             yield connection
             connection.execute("update store.meta set revision = uuid(); commit")
-
-
-@contextmanager
-def attach_export(connection: Connection, export: Path, schema: str) -> Iterator[None]:
-    """Show an export's own tables in a schema. Those of an older version are upgraded in a scratch file first."""
-    tables = export / STORE_FOLDER
-    if not (tables / "meta").is_dir():
-        raise CiviewError(f"{export} is not a whole export: it lacks {STORE_FOLDER}/meta")
-    _show_folders(connection, tables, schema)
-    if (version := _version(connection, export, schema)) < len(MIGRATIONS):
-        _show_folders(connection, Path(_upgraded(tables, version, tables.stat().st_mtime_ns).name), schema)
-    yield
-    connection.execute(f"drop schema {schema} cascade")
-
-
-def _show_folders(connection: Connection, tables: Path, schema: str) -> None:
-    connection.execute(f"drop schema if exists {schema} cascade; create schema {schema}")
-    for folder in sorted(tables.iterdir()):
-        if folder.is_dir() and folder.name.isidentifier():
-            connection.execute(f"create view {schema}.{folder.name} as from {_parquet_in(folder)}")
-
-
-def _parquet_in(folder: Path) -> str:
-    return f"read_parquet({quoted(glob.escape(str(folder)) + '/**/*.parquet')}, hive_partitioning = false)"
-
-
-@lru_cache(maxsize=1)
-def _upgraded(tables: Path, version: int, _modified: int) -> tempfile.TemporaryDirectory[str]:
-    scratch = tempfile.TemporaryDirectory(prefix="ciview-")
-    with closing(duckdb.connect(Path(scratch.name, "upgraded.duckdb"), config=_CONFIG)) as connection:
-        listing = "select table_name from duckdb_tables() where schema_name = 'store'"
-        _migrate(connection, 0, version)
-        for (table,) in connection.execute(listing).fetchall():
-            connection.execute(
-                f"delete from store.{table}; insert into store.{table} from {_parquet_in(tables / table)}"
-            )
-        _migrate(connection, version)
-        for (table,) in connection.execute(listing).fetchall():
-            Path(scratch.name, table).mkdir()
-            connection.execute(f"copy store.{table} to {quoted(Path(scratch.name, table, 'data.parquet'))}")
-    return scratch
-
-
-def quoted(text: object) -> str:
-    """As an SQL literal, where a parameter is not allowed."""
-    return "'" + str(text).replace("'", "''") + "'"
 
 
 def revision(path: Path) -> str:
@@ -170,6 +123,11 @@ def _settled_revision(path: Path, _state: object) -> str:
 def _revision(path: Path) -> str:
     with reading(path) as connection:
         return str(connection.execute("select revision from store.meta").fetchall()[0][0])
+
+
+def cache_of(path: Path) -> Path:
+    """What is kept beside the database only to save time."""
+    return path.with_name(f"{path.name}.cache")
 
 
 def projects(path: Path) -> list[str]:
@@ -192,28 +150,13 @@ def _create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ciview-") as folder:
         fresh = Path(folder, "fresh.duckdb")
-        with closing(duckdb.connect(fresh, config=_CONFIG)) as connection:
-            _migrate(connection, 0)
+        with closing(duckdb.connect(fresh, config=CONFIG)) as connection:
+            migrate(connection, 0)
         try:
             os.link(fresh, path)
         except OSError:  # Another process was first, or the file system has no hard links.
             if not path.exists():
                 fresh.rename(path)
-
-
-def _migrate(connection: Connection, version: int, target: int | None = None) -> None:
-    for number, script in enumerate(MIGRATIONS[version:target], version + 1):
-        connection.execute(script.read_text(encoding="utf-8"))
-        connection.execute("update store.meta set format_version = ?", [number])
-
-
-@lru_cache(maxsize=1)
-def _copy_of(path: Path, _modified: int) -> tempfile.TemporaryDirectory[str]:
-    folder = tempfile.TemporaryDirectory(prefix="ciview-")
-    for part in (path, path.with_name(f"{path.name}.wal")):
-        if part.exists():
-            shutil.copyfile(part, Path(folder.name, part.name))
-    return folder
 
 
 @contextmanager
@@ -223,10 +166,10 @@ def _connect(path: Path, *, read_only: bool) -> Iterator[Connection]:
     with path.open("rb") as file:
         if file.read(12)[8:] != b"DUCK":
             raise CiviewError(f"{path} is not a ciview database")
-    deadline = time.monotonic() + LOCK_PATIENCE_S
+    deadline = time.monotonic() + _LOCK_PATIENCE_S
     while True:
         try:
-            connection = duckdb.connect(path, read_only=read_only, config=_CONFIG)
+            connection = duckdb.connect(path, read_only=read_only, config=CONFIG)
             break
         except duckdb.IOException as error:
             if not re.search(r"\block\b|used by another process", str(error)):
@@ -245,19 +188,6 @@ def _configured(connection: Connection) -> Iterator[Connection]:
         yield connection
 
 
-def _version(connection: Connection, path: Path, schema: str = "store") -> int:
-    try:
-        version = int(connection.execute(f"select format_version from {schema}.meta").fetchall()[0][0])
-    except (duckdb.CatalogException, duckdb.BinderException, IndexError):
-        raise CiviewError(f"{path} is a DuckDB file, but not a ciview database") from None
-    if version > len(MIGRATIONS):
-        raise CiviewError(
-            f"{path} was written by a newer ciview (format {version}; this one reads up to {len(MIGRATIONS)}). "
-            "Upgrade ciview to open it"
-        )
-    return version
-
-
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
@@ -270,7 +200,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise CiviewError(f"cannot use the database {path}: {str(error).splitlines()[0]}") from error
     except OSError as error:
         raise CiviewError(f"cannot use the database {path}: {error.strerror or error}") from error
-    except RuntimeError as error:  # How DuckDB tells of Ctrl-C during a query.
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB tells of Ctrl-C.
             raise KeyboardInterrupt from None
         raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,7 @@ from ciview.records import ORIGIN_FIELDS, TIME, Batch, Commit, Job, PullRequest,
 from ciview.redaction import redact
 from ciview.text import plain
 
-MESSAGE_CHARACTERS = 16_000
+_MESSAGE_CHARACTERS = 16_000
 
 # For each table of rows, the dictionary that holds each of its text columns.
 TEXT_COLUMNS = {
@@ -67,6 +67,11 @@ def stage(batches: Sequence[tuple[int, str, Batch]]) -> Staged:
     staged = Staged()
     frames: dict[str, list[pl.DataFrame]] = {table: [] for table in TEXT_COLUMNS}
     for document, folder, batch in batches:
+        if batch.at_base:
+            if not batch.origin.base:
+                continue
+            on_trunk = replace(batch.origin, commit=batch.origin.base, run=None, run_attempt=None, branch=None, pr=None)
+            batch = replace(batch, origin=on_trunk)
         first = len(staged.facts)
         staged.facts += (Fact(table, columns, document) for table, columns in _records(batch))
         for table, frame in (("results", batch.results), ("measurements", batch.measurements)):
@@ -110,8 +115,8 @@ def _cleaned(name: str, value: Any) -> Any:
         return value
     if name == "message":
         value = redact(plain(value))
-        half = MESSAGE_CHARACTERS // 2
-        return value if len(value) <= MESSAGE_CHARACTERS else f"{value[:half]}\n…\n{value[-half:]}"
+        half = _MESSAGE_CHARACTERS // 2
+        return value if len(value) <= _MESSAGE_CHARACTERS else f"{value[:half]}\n…\n{value[-half:]}"
     if name in ("log", "url", "extra", "step", "subject", "title"):
         value = redact(value)
     return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows half a character.
@@ -142,17 +147,17 @@ def _split(frame: pl.DataFrame, batch: Batch, table: str, first: int) -> tuple[l
     if not keys:
         heads, rows = [{}], frame.with_columns(fact=pl.lit(first, pl.Int32))  # type: ignore[var-annotated]
     else:
-        shared = [pl.col("time").min().cast(TIME).alias("start")] if timed_rows else []
+        groups, numbers = _grouped(frame.select(keys))
+        rows = frame.with_columns(fact=numbers + first)
+        shared = [pl.col("time").min().cast(TIME)] if timed_rows else []
         if "url" in frame.columns:
-            shared.append(pl.when(pl.col("url").n_unique() == 1).then(pl.col("url").first()).alias("shared_url"))
-        groups = frame.group_by(keys, maintain_order=True).agg(shared)
-        groups = groups.with_columns(fact=pl.int_range(first, first + pl.len(), dtype=pl.Int32))
-        rows = frame.join(groups, keys, nulls_equal=True, maintain_order="left")
+            shared.append(pl.when(pl.col("url").n_unique() == 1).then(pl.col("url").first()).alias("url"))
+        if shared:
+            groups = groups.hstack(rows.group_by("fact").agg(shared).sort("fact").drop("fact"))
         if timed_rows:
-            offset = (pl.col("time") - pl.col("start")).dt.total_microseconds()
+            offset = (pl.col("time") - groups["time"].gather(numbers)).dt.total_microseconds()
             rows = rows.with_columns(offset_us=pl.when(offset != 0).then(offset))
-        rows = rows.drop(*varying, "apart", "start", "shared_url", strict=False)
-        groups = groups.drop("fact", "apart", strict=False).rename({"start": "time", "shared_url": "url"}, strict=False)
+        rows, groups = rows.drop(*varying, "apart", strict=False), groups.drop("apart", strict=False)
         heads = [{k: _cleaned(k, v) for k, v in head.items() if v is not None} for head in groups.iter_rows(named=True)]
     heads = [batch.origin.known() | head | {"keyed": batch.keyed} for head in heads]
     for sequence, head in enumerate(heads):
@@ -162,6 +167,16 @@ def _split(frame: pl.DataFrame, batch: Batch, table: str, first: int) -> tuple[l
         if table == "measurements":
             head["suite"] = suite or head.get("config") or head.get("job") or "default"
     return heads, rows
+
+
+def _grouped(keys: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """The distinct rows, and each row's number among them. Only a row unlike the one above is looked up."""
+    differs = pl.any_horizontal(pl.int_range(pl.len()) == 0, pl.all().ne_missing(pl.all().shift()).name.prefix("_"))
+    starts = keys.select(differs).to_series()
+    firsts = keys.filter(starts)
+    groups = firsts.unique(maintain_order=True)
+    numbered = firsts.join(groups.with_row_index("group"), keys.columns, nulls_equal=True, maintain_order="left")
+    return groups, numbered["group"].cast(pl.Int32).gather(starts.cum_sum() - 1)
 
 
 def _with_digests(rows: pl.DataFrame, table: str, texts: dict[str, dict[int, str]]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.errors import UsageError
 from ciview.store import placing
-from ciview.store.database import Connection, reading, writing
+from ciview.store.database import Connection, cache_of, reading, writing
 from ciview.store.facts import BY_FACT, texts_in_use
 
 _LIST = """
@@ -54,6 +54,7 @@ def undo(path: Path, load_id: int, project: str | None) -> placing.Tally:
         for table in ("loads", "load_documents"):
             connection.execute(f"delete from store.{table} where load_id = ?", [load_id])
         _sweep(connection, project)
+        cache_of(path).unlink(missing_ok=True)  # It may quote what was loaded by mistake.
         return before - placing.tally(connection, project)
 
 

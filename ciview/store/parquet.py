@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ciview.store import loads, placing
-from ciview.store.database import Connection, attach_export, quoted, writing
+from ciview.store.database import Connection, writing
 from ciview.store.facts import BY_FACT, TEXT_COLUMNS, texts_in_use
+from ciview.store.versions import attach_export, quoted
 
 _DERIVED = ("placements", "shadowed")
 

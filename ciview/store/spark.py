@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ciview.store.database import STORE_FOLDER
+from ciview.store.versions import STORE_FOLDER
 
 
 def reduce_on_spark(session: Any, export: Path, sql: str, holders: pl.DataFrame) -> pl.DataFrame:

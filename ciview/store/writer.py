@@ -13,7 +13,7 @@ import pyarrow
 
 from ciview.records import Batch, Document
 from ciview.store import facts, loads, placing
-from ciview.store.database import Connection, Store, reading, writing
+from ciview.store.database import CTRL_C_BUFFER, Connection, Store, reading, writing
 
 _BATCH_ROWS = 500_000
 _RECORD_ROWS = 25  # A record takes as much memory as this many rows, and a log a row for every 100 characters.
@@ -88,9 +88,10 @@ class Writer:
 
     def _write(self, *, place: bool, finished: bool = False) -> None:
         documents = self._pending
-        staged = facts.stage([(n, d.folder, batch) for n, d in enumerate(documents) for batch in d.batches])
+        with CTRL_C_BUFFER:
+            staged = facts.stage([(n, d.folder, batch) for n, d in enumerate(documents) for batch in d.batches])
         added = placing.Tally()
-        with writing(self.store.path) as connection:
+        with writing(self.store.path) as connection, CTRL_C_BUFFER:
             load_id = self.load_id or loads.begin(connection, self.store.project, self._source, self._started_at)
             connection.execute(
                 "update store.loads set trunk = ?, since = ?, finished_at = if(?, now(), null) where load_id = ?",

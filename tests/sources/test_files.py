@@ -77,7 +77,7 @@ def test_a_cut_tar_keeps_the_members_before_the_cut(unpack):
 
 def test_nesting_has_a_limit(unpack):
     content = b"text"
-    for _ in range(files.MAX_NESTING):
+    for _ in range(files._MAX_NESTING):
         content = zipped({"a": content})
     assert list(unpack(content)[0].values()) == [b"text"]
     assert unpack(zipped({"a": content})) == ({}, ["archives are nested more than 8 deep"])
@@ -85,7 +85,7 @@ def test_nesting_has_a_limit(unpack):
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"a": data}), lambda data: tarred({"a": data})])
 def test_the_unpacked_size_has_a_limit(unpack, monkeypatch, tmp_path, pack):
-    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(files, "_MAX_UNPACKED_BYTES", 2**20)
     contents, causes = unpack(pack(bytes(2**21)))
     assert not contents
     assert "it unpacks to more than" in causes[0]
@@ -94,7 +94,7 @@ def test_the_unpacked_size_has_a_limit(unpack, monkeypatch, tmp_path, pack):
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
 def test_the_number_of_members_has_a_limit(unpack, monkeypatch, pack):
-    monkeypatch.setattr(files, "MAX_MEMBERS", 2)
+    monkeypatch.setattr(files, "_MAX_MEMBERS", 2)
     assert unpack(pack(dict.fromkeys("ab", b"1")))[1] == []
     assert unpack(pack(dict.fromkeys("abc", b"1")))[1] == ["it holds more than 2 files"]
 

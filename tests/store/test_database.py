@@ -6,13 +6,15 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
+import nbformat
 import pytest
 
 from ciview import CiviewError
 from ciview.history import History
-from ciview.store import database, writer
+from ciview.store import versions, writer
 from tests.histories import junit, load, trunk, write_table
 from tests.store.test_loading import assert_same, results, tables
 
@@ -35,12 +37,12 @@ def test_a_newer_file_is_refused_untouched(ci):
 def test_an_older_file_is_read_as_it_is_and_upgraded_by_a_load(ci, tmp_path, monkeypatch):
     load(ci, trunk("a", ".F"))
     (tmp_path / "next.sql").write_text("create table store.novelty as select count(*) as n from store.results")
-    monkeypatch.setattr(database, "MIGRATIONS", (*database.MIGRATIONS, tmp_path / "next.sql"))
+    monkeypatch.setattr(versions, "MIGRATIONS", (*versions.MIGRATIONS, tmp_path / "next.sql"))
     before = ci.path.read_bytes()
     assert ci.sql("from store.novelty").item() == 2
     assert ci.path.read_bytes() == before
     load(ci, trunk("b", "."))
-    assert ci.sql("select format_version from store.meta").item() == len(database.MIGRATIONS)
+    assert ci.sql("select format_version from store.meta").item() == len(versions.MIGRATIONS)
     assert (ci.sql("from store.novelty").item(), results(ci)) == (2, 3)
 
 
@@ -110,6 +112,14 @@ def test_a_full_disk_loses_nothing(ci, tmp_path):
     assert ci.load(table).results == len(rows)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_to_a_full_disk_is_an_error_in_words(ci):
+    load(ci, trunk("a", ".F"))
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command(ci, "show", "failures"), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "ciview: [Errno 28] No space left on device\n")
+
+
 def reports(folder, runs):
     for run in runs:
         junit(folder / f"{run}.xml", {"a": ".", "b": ".F"[run % 2]}, f"2026-03-02T{run:02}:00:00")
@@ -146,6 +156,67 @@ def test_a_load_that_is_stopped_and_repeated_ends_as_an_undisturbed_one(ci, tmp_
     assert ci.loads()["finished"].to_list() == [False]
     assert 2 <= ci.load(folder, pattern="{commit}.xml").files_known < 6
     assert_same(tables(undisturbed), tables(ci))
+
+
+CTRL_C_DURING = """
+import os, signal, sys, threading
+from ciview.analysis import queries
+from ciview.cli import main
+from ciview.store import writer
+
+def after_a_moment(work):
+    def interrupted(*arguments):
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return work(*arguments)
+    return interrupted
+def endless(connection, *_):
+    while True:
+        connection.execute("select sum(hash(range)) from range(200_000_000)").fetchall()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+queries._answer = after_a_moment(queries._answer)
+writer._write_facts = after_a_moment(endless)
+main()
+"""
+
+
+@pytest.mark.parametrize("work", ["load", "sql", "report"])
+def test_ctrl_c_ends_work_that_is_under_way_without_a_word(ci, tmp_path, work):
+    load(ci, trunk("a", "."))
+    cell = "import os, signal, time; os.kill(os.getppid(), signal.SIGINT); time.sleep(100)"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)]), tmp_path / "slow.ipynb")
+    arguments = {
+        "load": [write_table(tmp_path / "more.csv", trunk("b", "."))],
+        "sql": ["with t as materialized (from range(2_000_000)) select sum(hash(a.range, b.range)) from t a, t b"],
+        "report": [tmp_path / "slow.ipynb", "-o", tmp_path / "slow.html"],
+    }[work]
+    stopped = [sys.executable, "-c", CTRL_C_DURING, *command(ci, work, *arguments)[3:]]
+    done = subprocess.run(stopped, capture_output=True, text=True, timeout=90)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+CTRL_C_IN_POLARS = """
+import os, signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import ciview, duckdb, polars as pl
+from ciview.analysis.views.catalogue import Catalogue
+
+def endless(catalogue, *_):
+    catalogue.snapshots(None)[0].jobs
+    rows = pl.select(a=pl.int_range(10_000_000).hash())
+    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    while True:
+        rows.join(rows, "a")
+Catalogue.view = endless
+try:
+    ciview.open(sys.argv[1]).flakiness()
+except KeyboardInterrupt:  # A prompt keeps the traceback, and all that it holds.
+    duckdb.connect(sys.argv[1])
+"""
+
+
+def test_an_interrupted_view_lets_go_of_the_file(ci):
+    load(ci, trunk("a", "."))
+    assert subprocess.run([sys.executable, "-c", CTRL_C_IN_POLARS, ci.path], timeout=90).returncode == 0
 
 
 def test_loads_at_once_while_a_notebook_queries(ci, tmp_path):
