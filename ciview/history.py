@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import polars as pl
 
-from ciview import ingest
 from ciview.analysis.scope import Scope
 from ciview.errors import UsageError
 from ciview.settings import default_database, settings_for
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from ciview.analysis.views.catalogue import Catalogue
     from ciview.analysis.views.revision import Revision
     from ciview.analysis.window import Window
+    from ciview.ingest import LoadSummary
     from ciview.pull import PullSummary
 
 Place = str | os.PathLike[str]
@@ -234,11 +234,13 @@ class History:
         trunk: str | None = None,
         progress: Callable[[int, int], None] | None = None,
         **fields: object,
-    ) -> ingest.LoadSummary:
+    ) -> LoadSummary:
         """Load files, folders and archives, as `ciview load` does. `fields` say what they belong to: `commit=…`.
 
         A bad file does not raise: the summary lists it under `refused`.
         """
+        from ciview import ingest
+
         request = ingest.request_for(
             paths, pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, **fields
         )
@@ -270,7 +272,7 @@ class History:
     def _view(self, name: str, narrowing: Narrowing, **arguments: object) -> pl.DataFrame:
         if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
             raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
-        with database.one_batch():
+        with database.one_batch(), database.CTRL_C_BUFFER:
             return self._catalogue().view(self._project, name, **narrowing, **arguments)
 
     def _catalogue(self) -> Catalogue:

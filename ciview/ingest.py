@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,16 +13,16 @@ from typing import Any
 
 import polars as pl
 
-from ciview import formats
 from ciview.errors import CiviewError, FormatError, UsageError
 from ciview.formats.tables import UnrelatedTableError
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Batch, Document, Origin
 from ciview.sources.belonging import origin_from
-from ciview.sources.copies import Parsed, with_copies_together
+from ciview.sources.copies import with_copies_together
 from ciview.sources.files import File, Refusal
 from ciview.sources.git import commits_document
 from ciview.sources.inputs import Input, Request, survey
+from ciview.sources.parsing import parsed
 from ciview.store.database import Store, projects, reading
 from ciview.store.parquet import merge
 from ciview.store.placing import Tally
@@ -32,8 +31,6 @@ from ciview.text import count
 
 Place = str | os.PathLike[str]
 Progress = Callable[[int, int], None]  # Bytes done, and in all.
-
-_WORTH_WORKERS_BYTES = 16 * 2**20
 
 
 @dataclass
@@ -119,7 +116,7 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
             summary.files_known += len(item.parts)
     warned: dict[str, list[str]] = defaultdict(list)
     done, total = 0, sum(item.size for item in fresh.values())
-    for item, batches in with_copies_together(_parsed(list(fresh.values()))):
+    for item, batches in with_copies_together(parsed(list(fresh.values()))):
         name, warnings = item.file.name, list[str]()
         try:
             writer.add(Document(item.key, name, (_placed(batch, item, warnings) for batch in batches), item.folder))
@@ -136,36 +133,6 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
         progress(done, total)
     for warning, (name, *others) in warned.items():
         summary.warnings.append(f"{name}{f' and {len(others):,} more' if others else ''}: {warning}")
-
-
-def _parsed(inputs: list[Input]) -> Iterator[Parsed]:
-    """Each input with its batches. Many reports are shared out among processes; histories stream in this one."""
-    reports = [item for item in inputs if not item.format.history]
-    if len(reports) > 1 and sum(item.size for item in reports) > _WORTH_WORKERS_BYTES:
-        yield from _parsed_by_workers(reports)
-        inputs = [item for item in inputs if item.format.history]
-    for item in inputs:
-        yield item, formats.read(item.format, item.parts[0])
-
-
-def _parsed_by_workers(reports: list[Input]) -> Iterator[Parsed]:
-    import loky  # Unlike multiprocessing, it is safe in a notebook and in a script with no __main__ guard.
-
-    def outcome(future: Future[list[Batch]]) -> Iterator[Batch]:
-        yield from future.result()
-
-    workers = min(loky.cpu_count(), len(reports), 16)
-    pool = loky.ProcessPoolExecutor(workers, env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-    ahead: deque[Parsed] = deque()
-    try:
-        for item in reports:
-            ahead.append((item, outcome(pool.submit(formats.read_whole, item.format.name, item.parts[0]))))
-            # Far enough ahead that the workers stay busy while a batch is written.
-            while len(ahead) > workers and (len(ahead) > 512 or sum(i.size for i, _ in ahead) > 96 * 2**20):
-                yield ahead.popleft()
-        yield from ahead
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 def _placed(batch: Batch, item: Input, warnings: list[str]) -> Batch:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-MASK = "***"
+_MASK = "***"
 
 _TOKENS = (
     r"gh[pousr]_\w{30,}(?:\.[\w-]{20,}){0,2}",
@@ -52,7 +52,7 @@ _PRIVATE_KEY = re.compile(
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----)"
     r"(?:(?:(?!-----(?:BEGIN|END))[\s\S])++(?=-----END)|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{16,})+)"
 )
-_REPLACEMENT = rf"\g<1>{MASK}"
+_REPLACEMENT = rf"\g<1>{_MASK}"
 
 # Each pattern is tried only on the lines that hold one of its hints. Group 1 is kept and the rest is masked.
 _RULES = tuple(

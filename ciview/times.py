@@ -22,12 +22,12 @@ _LAYOUTS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %
 # CST, IST and the like name several zones each, and are refused.
 _ZONE_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
 _ZONE_HOURS |= {"KST": 9, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME_OF_DAY = re.compile(r":|\d[Tt]\d|\d{9}|-\d\d \d")
 _SPAN = re.compile(r"(\d{1,5})\s*([hdw])")
 _SPAN_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
-class AmbiguousDateError(ValueError):
+class _AmbiguousDateError(ValueError):
     """The date reads as two different days."""
 
 
@@ -37,10 +37,10 @@ def parse_time(text: str, *, day_first: bool | None = None) -> datetime:
     if epoch := _EPOCH.fullmatch(text):
         return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
     with suppress(ValueError, OverflowError):
-        return as_utc(datetime.fromisoformat(text))
+        return _as_utc(datetime.fromisoformat(text))
     try:
         return _written(text[:100], day_first)
-    except AmbiguousDateError:
+    except _AmbiguousDateError:
         raise
     except (ValueError, KeyError, OverflowError):
         raise ValueError(f"{text[:100]!r} is not a time like 2026-03-01T14:30:00Z") from None
@@ -64,7 +64,7 @@ def _written(text: str, day_first: bool | None) -> datetime:
         hour = hour % 12 + 12 * (found["half"].lower() == "pm")
     offset = found["offset"] or f"{_ZONE_HOURS[(found['zone'] or 'Z').upper()]:+03}"
     start = datetime.fromisoformat(f"{day}T{hour:02}:{minute:02}{offset}")
-    return as_utc(start + timedelta(seconds=float((found["second"] or "0").replace(",", "."))))
+    return _as_utc(start + timedelta(seconds=float((found["second"] or "0").replace(",", "."))))
 
 
 def _day(text: str, day_first: bool | None) -> date:
@@ -72,7 +72,7 @@ def _day(text: str, day_first: bool | None) -> date:
     if found := _YEAR_LAST.fullmatch(text):
         day_first = shows_day_first(text) if day_first is None else day_first
         if day_first is None and int(found[1]) != int(found[3]):
-            raise AmbiguousDateError(f"{text!r} may have its day or its month first: add --day-first or --month-first")
+            raise _AmbiguousDateError(f"{text!r} may have its day or its month first: add --day-first or --month-first")
         layouts = (("%d %m " if day_first else "%m %d ") + ("%Y" if len(found[4]) == 4 else "%y"),)
     words = " ".join(re.split(r"(?:(?<=\d)(?:st|nd|rd|th))?[\s,/.-]+", text))
     for layout in layouts:
@@ -81,7 +81,7 @@ def _day(text: str, day_first: bool | None) -> date:
     raise ValueError(text)
 
 
-def as_utc(time: datetime) -> datetime:
+def _as_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -97,4 +97,4 @@ def parse_bound(bound: object, newest: datetime, *, end: bool = False) -> dateti
         time = parse_time(text)
     except ValueError:
         raise UsageError(f"{text!r} is not a date (2026-03-01), a time or a span (36h, 14d, 8w)") from None
-    return time + timedelta(days=1, microseconds=-1) if end and _DAY.fullmatch(text) else time
+    return time + timedelta(days=1, microseconds=-1) if end and not _TIME_OF_DAY.search(text) else time

@@ -8,8 +8,9 @@ import zipfile
 import polars as pl
 import pytest
 
-from ciview import cli, formats, ingest
+from ciview import cli, formats
 from ciview.errors import UsageError
+from ciview.sources import parsing
 from tests.formats.reports.reading import OUTPUT, saved
 
 
@@ -95,7 +96,8 @@ def test_a_pattern_sees_inside_archives(ci, inbox, tmp_path):
 
 @pytest.mark.parametrize("workers", [False, True])
 def test_bad_files_are_refused_and_unrelated_ones_passed_over_and_the_rest_is_kept(ci, inbox, monkeypatch, workers):
-    monkeypatch.setattr(ingest, "_WORTH_WORKERS_BYTES", 0 if workers else 2**30)
+    monkeypatch.setattr(parsing, "_TRIAL_S", 0)
+    monkeypatch.setattr(parsing, "_WORTH_WORKERS_S", 0 if workers else 1e9)
     junit(inbox, "m.xml")
     saved(inbox, '{"numTotalTests": 1, oops}', "a.json")
     saved(inbox, '{"suites": [{"specs": [1]}]}', "b.json")

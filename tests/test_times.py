@@ -49,5 +49,7 @@ def test_any_text_is_a_time_in_utc_or_a_value_error(text):
 def test_a_bound_is_a_span_back_or_a_whole_day():
     assert parse_bound("2w", WHEN) == WHEN.replace(month=2, day=28)
     assert parse_bound("2026-03-01", WHEN, end=True) == datetime(2026, 3, 1, 23, 59, 59, 999_999, UTC)
+    assert parse_bound("1 March 2026", WHEN, end=True) == parse_bound("2026-03-01", WHEN, end=True)
+    assert parse_bound("2026-03-01T00", WHEN, end=True) == datetime(2026, 3, 1, tzinfo=UTC)
     with pytest.raises(UsageError, match="14d"):
         parse_bound("fortnight", WHEN)

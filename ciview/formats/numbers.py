@@ -6,20 +6,21 @@ import math
 import re
 import unicodedata
 
-_NO_VALUE = re.compile(r"|[-–—]|n/?a|none|null|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)", re.I)
+_NO_VALUE = re.compile(r"|[-–—]|n/?a|na[nt]|none|null|\\N|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!)", re.I)
 _SPACES = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
 _NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,.])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[,.]\d+)?")
-_CLOCK = re.compile(r"(?:(\d+)\.)?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d+)(?:\.| days?,? ))?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 _AMOUNT = re.compile(r"(\d[\d., ]*?) ?([a-zμ]+) ?")
 
 SECONDS_IN = {
     unit: seconds
     for seconds, units in {
-        1e-9: "ns nanos nanoseconds",
-        1e-6: "us μs micros microseconds",
-        1e-3: "ms msec millis milliseconds",
+        1e-12: "ps picosecond picoseconds",
+        1e-9: "ns nsec nanos nanosecond nanoseconds",
+        1e-6: "us µs μs usec micros microsecond microseconds",  # The micro sign, and Greek mu.
+        1e-3: "ms msec millis millisecond milliseconds",
         1.0: "s sec secs second seconds",
         60.0: "m min mins minute minutes",
         3600.0: "h hr hour hours",
@@ -28,10 +29,15 @@ SECONDS_IN = {
 }
 
 
+def is_no_value(text: str) -> bool:
+    """Whether the text is how a person, a spreadsheet or a database says that it has none."""
+    return _NO_VALUE.fullmatch(text) is not None
+
+
 def parse_number(text: str, *, decimal_comma: bool | None = None) -> float | None:
     """The number, or None for a blank or one that is not finite. `decimal_comma` settles `1,234` and `1.234`."""
     digits = _tidied(text)
-    if _NO_VALUE.fullmatch(digits):
+    if is_no_value(digits):
         return None
     if _EITHER_WAY.fullmatch(digits):
         if decimal_comma is None and "," in digits:

@@ -17,7 +17,7 @@ from ciview.records import ORIGIN_FIELDS, Origin
 from ciview.sources.files import File
 from ciview.times import parse_time
 
-FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "twin"))
+_FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "twin"))
 
 _WANTED = "a manifest needs a path column and one more"
 _TOKEN = re.compile(r"\{([^{}]*)\}|\*\*/|\*\*|\*|.", re.S)
@@ -36,8 +36,8 @@ def origin_from(fields: Mapping[str, object], spelling: Spelling | None = None) 
     }
     known: dict[str, Any] = {}
     for name, value in fields.items():
-        if name not in FIELDS:
-            raise ValueError(f"there is no field {name}; the fields are {', '.join(FIELDS)}")
+        if name not in _FIELDS:
+            raise ValueError(f"there is no field {name}; the fields are {', '.join(_FIELDS)}")
         if value is None or not (text := str(value).strip()):
             continue
         try:
@@ -66,8 +66,8 @@ class PathPattern:
             name = token[1]
             if name is None:
                 parts.append(_WILDCARDS.get(token[0]) or re.escape(token[0]))
-            elif name not in FIELDS:
-                raise UsageError(f"the pattern names {{{name}}}; the fields are {', '.join(FIELDS)}")
+            elif name not in _FIELDS:
+                raise UsageError(f"the pattern names {{{name}}}; the fields are {', '.join(_FIELDS)}")
             else:
                 digits = name in ("pr", "run_attempt")
                 parts.append(f"(?P={name})" if name in seen else f"(?P<{name}>{'[0-9]+' if digits else '[^/]+?'})")
@@ -109,7 +109,7 @@ class Manifest:
                 if not _has_path(chunk.frame.columns):
                     raise FormatError(_WANTED)
                 names = headers.standard_names(chunk.frame.columns, manifest=True)
-                frame, others = cells.typed(chunk, names, ("path", *FIELDS), spelling)
+                frame, others = cells.typed(chunk, names, ("path", *_FIELDS), spelling)
                 warnings += (f"the column {name} is no field, and was ignored" for name in others)
                 warnings += cells.look_alikes(frame)
                 for row in frame.drop("extra", strict=False).iter_rows(named=True):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ciview.formats.services.github import EVENTS
 from ciview.records import Origin
 from ciview.sources.belonging import origin_from
 
@@ -30,7 +31,7 @@ def _number(text: str | None) -> str | None:
 
 
 def _github(env: Mapping[str, str]) -> _Fields:
-    ref = env.get("GITHUB_REF", "")
+    ref, event = env.get("GITHUB_REF", ""), env.get("GITHUB_EVENT_NAME", "")
     pull = _github_pull_request(env.get("GITHUB_EVENT_PATH"))
     head, base = pull.get("head") or {}, pull.get("base") or {}
     forked = (head.get("repo") or {}).get("full_name") != (base.get("repo") or {}).get("full_name")
@@ -44,7 +45,7 @@ def _github(env: Mapping[str, str]) -> _Fields:
         "branch": (forked and head.get("label")) or branch,
         "pr": pull.get("number") or (_number(ref) if ref.startswith("refs/pull/") else None),
         "workflow": env.get("GITHUB_WORKFLOW"),
-        "event": env.get("GITHUB_EVENT_NAME"),
+        "event": EVENTS.get(event, event),
         "job": env.get("GITHUB_JOB"),
         "runner": env.get("RUNNER_NAME"),
     }

@@ -9,8 +9,7 @@ from datetime import datetime
 from ciview.errors import FormatError
 from ciview.records import Batch, Origin
 from ciview.sources.inputs import Input
-
-Parsed = tuple[Input, Iterable[Batch]]
+from ciview.sources.parsing import Parsed
 
 
 def with_copies_together(parsed: Iterable[Parsed]) -> Iterator[Parsed]:

@@ -13,6 +13,7 @@ from ciview.records import Batch, Commit, Document
 
 _MOST_COMMITS = 200_000
 _SLACK_S = 7 * 86_400  # Commit dates are not quite in order.
+_LOG = ("log", "--no-show-signature", "--encoding=UTF-8")  # Whatever the user has configured.
 
 
 def commits_document(repository: Path, loaded: Collection[str], trunk: str | None) -> Document:
@@ -23,12 +24,12 @@ def commits_document(repository: Path, loaded: Collection[str], trunk: str | Non
     found = "".join(f"{reply}\n" for reply in replies if " " not in reply)
     limits = [f"--max-count={_MOST_COMMITS}"]
     if found:
-        dates = _git(repository, "log", "--no-walk", "--format=%ct", "--stdin", given=found).split()
+        dates = _git(repository, *_LOG, "--no-walk", "--format=%ct", "--stdin", given=found).split()
         limits.append(f"--max-age={max(0, min(map(int, dates)) - _SLACK_S)}")
     branch, ref = _trunk(repository, trunk)
     on_trunk = set(_git(repository, "rev-list", "--first-parent", *limits, ref, "--").split()) if ref else set()
     layout = "--format=%H%x1f%P%x1f%ct%x1f%aN%x1f%s"
-    log = _git(repository, "log", "-z", "--no-show-signature", layout, *limits, "--all", "--stdin", given=found)
+    log = _git(repository, *_LOG, "-z", layout, *limits, "--all", "--stdin", given=found)
     commits = []
     for entry in filter(None, log.split("\0")):
         sha, parents, date, author, subject = entry.split("\x1f", 4)

@@ -134,7 +134,9 @@ def _why_unknown(path: Path) -> str:
         return "it is a spreadsheet; save it as CSV"
     if path.suffix.lower() in (".csv", ".tsv"):
         return f"found no header: {tables.WANTED}"
-    return f"it is in none of the formats that ciview reads ({', '.join(format.name for format in formats.FORMATS)})"
+    if path.suffix.lower() == ".log":
+        return "it shows no sign of a CI service; add `--as log` to load it as a failed job's log"
+    return f"it is in none of the formats that ciview reads ({', '.join(format.name for format in formats.every())})"
 
 
 def _keyed(item: Input, spelling: Spelling) -> Input | Refusal:

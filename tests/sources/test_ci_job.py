@@ -14,6 +14,7 @@ from ciview.sources.ci_job import current_job
             "GITHUB_RUN_ID=7 GITHUB_RUN_ATTEMPT=2 GITHUB_SHA=abc GITHUB_REF=refs/heads/fix/12 GITHUB_JOB=unit",
             Origin(run="7", run_attempt=2, commit="abc", branch="fix/12", job="unit"),
         ),
+        ("GITHUB_RUN_ID=7 GITHUB_EVENT_NAME=workflow_dispatch", Origin(run="7", event="manual")),
         (
             "BUILDKITE_BUILD_NUMBER=7 BUILDKITE_PIPELINE_SLUG=ci BUILDKITE_COMMIT=HEAD BUILDKITE_PULL_REQUEST=false",
             Origin(run="ci/7", workflow="ci"),

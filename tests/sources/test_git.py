@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from ciview.sources.git import commits_document
+
 
 @pytest.fixture
 def clone(tmp_path):
@@ -39,3 +41,20 @@ def test_another_repository_is_warned_of_and_a_missing_one_costs_no_file(ci, clo
     summary = ci.load(tmp_path / "results.csv", git=tmp_path / "absent")
     assert (summary.results, [refusal.name for refusal in summary.refused]) == (1, [str(tmp_path / "absent")])
     assert "none of the loaded commits" in ci.load(git=clone[0]).warnings[0]
+
+
+def test_a_clone_that_shows_signatures_is_read(clone, tmp_path):
+    folder, (*_, tip) = clone
+
+    def git(*arguments, given=None):
+        return subprocess.check_output(["git", *arguments], cwd=folder, input=given, text=True)
+
+    signature = "\ngpgsig -----BEGIN PGP SIGNATURE-----\n x\n -----END PGP SIGNATURE-----\n\n"
+    signed = git("cat-file", "commit", tip).replace("\n\n", signature, 1)
+    signed = git("hash-object", "-t", "commit", "-w", "--stdin", given=signed).strip()
+    (tmp_path / "gpg").write_text("#!/bin/sh\necho 'gpg: no public key' >&2\n")
+    (tmp_path / "gpg").chmod(0o755)
+    git("config", "gpg.program", str(tmp_path / "gpg"))
+    git("config", "log.showSignature", "true")
+    (batch,) = commits_document(folder, [signed], None).batches
+    assert signed in [commit.commit for commit in batch.commits]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _CRITERION = re.compile(
     r"^(?P<name>\S(?:.*\S)?)\n? +time: +\[(?P<times>(?:\d[\d.]* [pnuµμm]?s ?){3})\]",
     re.MULTILINE,
 )
+_BINARY = re.compile(r"^ *Running .*[/\\](\w+)-[0-9a-f]{16}\b.*", re.MULTILINE)
 _SAMPLES = re.compile(r"^Benchmarking (.+): Collecting (\d+) samples", re.MULTILINE)
 _FAILED = re.compile(r"^test (.+?) +\.\.\. FAILED", re.MULTILINE)
 
@@ -34,7 +36,18 @@ def _read(path: Path) -> list[Batch]:
 
 
 def _measurements(text: str) -> list[Measurement]:
-    return [*_libtest(text), *_criterion(text)]
+    """A name that several binaries use is another benchmark in each, and takes the binary's before it."""
+    parts = ["", *_BINARY.split(text)]
+    found = [
+        (binary, measurement)
+        for binary, output in zip(parts[::2], parts[1::2], strict=True)
+        for measurement in (*_libtest(output), *_criterion(output))
+    ]
+    users = Counter(name for _, name in {(binary, each.benchmark) for binary, each in found})
+    return [
+        each._replace(benchmark=f"{binary}::{each.benchmark}") if binary and users[each.benchmark] > 1 else each
+        for binary, each in found
+    ]
 
 
 def _libtest(text: str) -> Iterator[Measurement]:

@@ -13,8 +13,12 @@ from ciview.text import decode, plain
 
 _RESULT = re.compile(
     r"^(?P<name>Benchmark(?![a-z])\S*)[ \t]+\d+"
-    r"(?P<metrics>(?:[ \t]+(?:[\d.e+-]+|NaN|[+-]Inf)[ \t]+[^\s\d]\S*)+)[ \t]*$",
+    r"(?P<metrics>(?:[ \t]+(?:[\d.e+-]+|NaN|[+-]Inf)[ \t]+[\d.]*+\S+)+)[ \t]*$",
     re.MULTILINE,
+)
+# What a benchmark prints comes between its name and its numbers.
+_INTERRUPTED = re.compile(
+    r"^(Benchmark\S*) *\t(?! *\d+\t).*\n(?:(?!Benchmark).*\n)*?(?= *\d+\t *[\d.]+ \S)", re.MULTILINE
 )
 _SETTING = re.compile(r"(pkg|cpu):\s*(.*)")
 _BETTER = re.compile(r"Unit (\S+) .*\bbetter=(higher|lower)\b.*")
@@ -23,11 +27,15 @@ _PROCESSORS = re.compile(r"(?:-\d+)?$")
 
 
 def _matches(head: str) -> bool:
-    return is_plain_output(head) and bool(_RESULT.search(plain(head)))
+    return is_plain_output(head) and bool(_RESULT.search(_rejoined(head)))
+
+
+def _rejoined(text: str) -> str:
+    return _INTERRUPTED.sub(r"\1\t", plain(text))
 
 
 def _read(path: Path) -> list[Batch]:
-    text = plain(decode(path.read_bytes()))
+    text = _rejoined(decode(path.read_bytes()))
     suffixes = {name[len(_PROCESSORS.sub("", name)) :] for name, _ in _RESULT.findall(text)}
     if not suffixes:
         raise FormatError("it has no line like `BenchmarkName-8  1000  52.1 ns/op`")

@@ -5,19 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_SECONDS = {
-    name: seconds
-    for seconds, names in {
-        1e-12: "ps picosecond",
-        1e-9: "ns nsec nanosecond",
-        1e-6: "us µs μs usec microsecond",
-        1e-3: "ms msec millisecond",
-        1.0: "s sec second",
-        60.0: "min minute",
-        3600.0: "h hr hour",
-    }.items()
-    for name in names.split()
-}
+from ciview.formats.numbers import SECONDS_IN
+
 _BYTES = {"b": 1.0, "byte": 1.0} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgt", 1)
@@ -61,9 +50,9 @@ def _term(text: str) -> Scale:
     word = text.lower()
     names = (word, word.removesuffix("s")) if len(word) > 3 else (word,)
     for name in names:
-        # The capitals of MS/s are megasamples.
-        if name in _SECONDS and text != "MS":
-            return Scale("s", _SECONDS[name])
+        # The capitals of MS/s are megasamples, and a bare m may be metres or millions.
+        if name in SECONDS_IN and name != "m" and text != "MS":
+            return Scale("s", SECONDS_IN[name])
         if name in _BYTES:
             return Scale("B", _BYTES[name])
         if name in _OPERATIONS:

@@ -13,6 +13,8 @@ from ciview.formats.logs.services import opens_a_job, status
 from ciview.records import Batch, Job, Origin, result_frame
 
 _OPENING_LINES = 20
+_OPENING_CHARACTERS = 20_000
+_NO_ENDING = "it does not say how its job ended, so the job counts as failed; load only the whole logs of failed jobs"
 
 
 def matches(head: str) -> bool:
@@ -27,7 +29,13 @@ def read(path: Path) -> Iterator[Batch]:
         kept = condense(file)
     if not kept:
         raise FormatError("the log is empty")
-    ended = status(kept) or "failed"
+    ended = status(kept)
+    # Any other text was named as a failure's log. A service's may be one step's, or that of a job that passed.
+    warnings = [_NO_ENDING] if ended is None and matches(kept[:_OPENING_CHARACTERS]) else []
     # Failures printed by a job that passed were retried, expected or another program's.
     tests = failed_tests(kept) if ended != "passed" else []
-    yield Batch(jobs=[Job(Origin(), ended, log=kept)], results=result_frame(tests) if tests else None)
+    yield Batch(
+        jobs=[Job(Origin(), ended or "failed", log=kept)],
+        results=result_frame(tests) if tests else None,
+        warnings=warnings,
+    )

@@ -26,7 +26,7 @@ NOISE = Rule("noise", 0)
 
 
 def classify(lines: Sequence[str]) -> list[Rule | None]:
-    """The best rule that each line matches."""
+    """The first rule that each line matches."""
     rules, bare, chosen = _compiled()
     numbers = pl.DataFrame({"line": lines}, {"line": pl.String}).select(bare).select(chosen).to_series()
     return [None if number is None else rules[number] for number in numbers.to_list()]

@@ -16,10 +16,13 @@ _MESSAGE_CHARACTERS = 16_000
 
 _PYTEST_ID = r"(?P<path>[\w./\\-]+\.\w+)(?P<names>(?:::[\w.]+)*)(?P<case>\[.*?\])?"
 _PYTEST_SUMMARY = re.compile(
-    rf"(?:\[gw\d+\] (?:\[.{{4}}\] )?)?(?:FAILED|ERROR) (?:\[[\d.]+s\] )?{_PYTEST_ID}(?: - (?P<why>.*))?$"
+    r"(?:\[gw\d+\] (?:\[.{4}\] )?)?(?:FAILED|ERROR|SUBFAILED[\[(].*?[\])]) (?:\[[\d.]+s\] )?"
+    rf"{_PYTEST_ID}(?: - (?P<why>.*))?$"
 )
 _PYTEST_PROGRESS = re.compile(rf"{_PYTEST_ID} (?:FAILED|ERROR)(?P<why>)(?: +\[.*\])?$")
 _PYTEST_SECTION = re.compile(r"_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) |\[doctest\] )?(\S.*) _+$")
+_PYTEST_PART = re.compile(r"=+ ([A-Z]+) =+$")
+_PYTEST_SUBTEST = re.compile(r"^([\w.]+) [\[(].*")
 _PYTEST_SECTION_END = re.compile(r"_+ (?!_ ).* _+$|={3,} |-{3,} (?:Captured|generated|coverage)")
 _PYTEST_PLACE = re.compile(r"((?:\w[\w./\\-]*[/\\])?(?:test_\w*|\w*_test)\.py):\d+:")
 _UNITTEST = re.compile(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)")
@@ -82,9 +85,7 @@ def _matches(lines: Sequence[str], pattern: re.Pattern[str]) -> Iterator[tuple[i
 
 
 def _pytest(lines: Sequence[str]) -> Iterator[Result]:
-    sections = defaultdict(list)
-    for index, title in _matches(lines, _PYTEST_SECTION):
-        sections[title[1]].append(_below(lines, index, _PYTEST_SECTION_END))
+    sections = _pytest_sections(lines)
     # The closing summary comes first, since it alone gives reasons.
     mentions = [*reversed([*_matches(lines, _PYTEST_SUMMARY)]), *_matches(lines, _PYTEST_PROGRESS)]
     named = [found for _, found in mentions if found["names"] or found["path"].endswith(".py")]
@@ -103,6 +104,17 @@ def _pytest(lines: Sequence[str]) -> Iterator[Result]:
     yield from sorted(tests.values())
 
 
+def _pytest_sections(lines: Sequence[str]) -> dict[str, list[list[str]]]:
+    """The tracebacks under each test's title. pytest prints those of expected failures alike."""
+    sections, part = defaultdict(list), ""
+    for index, line in enumerate(lines):
+        if banner := _PYTEST_PART.match(line):
+            part = banner[1]
+        elif part not in ("XFAILURES", "XPASSES", "PASSES", "RERUNS") and (title := _PYTEST_SECTION.match(line)):
+            sections[_PYTEST_SUBTEST.sub(r"\1", title[1])].append(_below(lines, index, _PYTEST_SECTION_END))
+    return sections
+
+
 def _pytest_unlisted(sections: dict[str, list[list[str]]]) -> Iterator[re.Match[str]]:
     """With no summary (-rN, or before pytest 5.4), a test's file is the first that its traceback names."""
     for title, bodies in sections.items():
@@ -110,7 +122,7 @@ def _pytest_unlisted(sections: dict[str, list[list[str]]]) -> Iterator[re.Match[
         for body in bodies:
             place = next((found for _, found in _matches(body, _PYTEST_PLACE)), None)
             test = title if name.endswith(".py") else place and f"{place[1]}::{name.replace('.', '::')}{bracket}{case}"
-            if found := _PYTEST_SUMMARY.match(f"FAILED {test}"):
+            if test and (found := _PYTEST_SUMMARY.match(f"FAILED {test}")):
                 yield found
 
 

@@ -6,10 +6,8 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-
-import polars as pl
 
 from ciview.errors import FormatError
 from ciview.formats.pages.reading import UNNAMED_BRANCH, page_text, printed_time, tidy
@@ -31,19 +29,6 @@ _COMMENTED = re.compile(r"commented\s+(?:on )?(.*)")
 _SHA = r"[\[`*]*([0-9a-f]{7,40})\b\S*"
 _COMMITS = re.compile(rf"As of commit {_SHA} with merge base {_SHA}")
 _PULL_REQUEST = re.compile(r"hud\.pytorch\.org/pr/(?:[\w.-]+/)*(\d{1,9})\b|^\S.* #(\d{1,9})$", re.M)
-
-
-@dataclass(frozen=True)
-class _AtBase(Batch):
-    """Values of the merge base. The loader lays its flags over `origin`, so they follow `--base`, not `--commit`."""
-
-    values: pl.DataFrame | None = None
-
-    def __post_init__(self) -> None:
-        base = self.origin.base
-        on_trunk = replace(self.origin, commit=base, run=None, run_attempt=None, branch=None, pr=None)
-        object.__setattr__(self, "origin", on_trunk)
-        object.__setattr__(self, "measurements", self.values if base else None)
 
 
 def _matches(head: str) -> bool:
@@ -73,7 +58,7 @@ def _read(path: Path) -> Iterator[Batch]:
         own = replace(origin, suite=suite, time=printed_time(_last(_COMMENTED, above) or ""))
         yield Batch(own, measurements=measurement_frame(heads), keyed=True, warnings=warnings)
         if bases:
-            yield _AtBase(own, values=measurement_frame(bases), keyed=True)
+            yield Batch(own, measurements=measurement_frame(bases), keyed=True, at_base=True)
 
 
 def _origin(text: str) -> Origin:

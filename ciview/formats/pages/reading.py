@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from ciview.text import decode, plain
+from ciview.times import parse_time
 
 # With neither a branch nor a pull request, a run would count as trunk's.
 UNNAMED_BRANCH = "(pull request)"
 
-_DATE = re.compile(r"\b([A-Z][a-z]{2})[a-z]* (\d{1,2}), (\d{4})(?:,? (?:at )?(\d{1,2}):(\d\d)(?: ?([AP])M)?)?")
+_DATE = re.compile(r"\b([A-Z][a-z]{2})[a-z]*( \d{1,2}, \d{4}(?:,? (?:at )?\d{1,2}:\d\d(?: ?[AP]M)?)?)")
 
 
 def page_text(path: Path) -> str:
@@ -28,10 +29,6 @@ def tidy(text: str) -> str:
 def printed_time(text: str) -> datetime | None:
     """The first date like "Feb 25, 2026 11:19". A page does not name its zone, so it is taken as UTC."""
     if found := _DATE.search(text):
-        month, day, year, hour, minute, half = found.groups()
-        hours = int(hour) % 12 + 12 * (half == "P") if half else int(hour or 0)
         with suppress(ValueError):
-            return datetime.strptime(f"{month} {day} {year} {hours} {minute or 0}", "%b %d %Y %H %M").replace(
-                tzinfo=UTC
-            )
+            return parse_time(found[1] + found[2])
     return None

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ciview.errors import FormatError
 from ciview.formats.pages.reading import UNNAMED_BRANCH, page_text, printed_time, tidy
+from ciview.formats.services.github import EVENTS
 from ciview.records import Annotation, Batch, Format, Job, Origin, Run, Severity, Status
 
 _STATUSES: dict[str, Status] = {
@@ -27,7 +28,6 @@ _STATUSES: dict[str, Status] = {
     "Skipped": "skipped",
 }
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
-_EVENTS = {"workflow_dispatch": "manual", "pull_request_target": "pull_request"}
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 _STATUS = re.compile(rf"^Status\s+({'|'.join(_STATUSES)})\s+Total duration\s+(.*)$", re.M)
@@ -76,7 +76,7 @@ def _origin(header: str, graph: str, text: str) -> tuple[Origin, str | None]:
     trigger, workflow = _TRIGGER.search(header), _WORKFLOW.search(graph)
     title, details = (header[: trigger.start()], header[trigger.start() :]) if trigger else (header, "")
     event = workflow[2] if workflow else trigger[1].replace(" ", "_") if trigger and trigger[1] else None
-    event = _EVENTS.get(event or "", event)
+    event = EVENTS.get(event or "", event)
     number = _NUMBER.search(title)
     attempt = re.search(r"^(?:Latest|Attempt) #(\d{1,4})$", header, re.M)
     commit = re.search(r"(?:pushed\s+|^)([0-9a-f]{7}|[0-9a-f]{40})\b(?:\s+(\S+)$)?", details, re.M)

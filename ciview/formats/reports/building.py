@@ -20,7 +20,7 @@ from ciview.times import parse_time
 MAX_REPORT_BYTES = 2**30  # A report is parsed whole, in several times its size of memory.
 MAX_ELEMENTS = 20_000_000  # Counted by their opening brackets. Each takes a few hundred bytes.
 MAX_DEPTH = 200
-MAX_ATTEMPTS = 1_000  # For a report that only counts them.
+_MAX_ATTEMPTS = 1_000  # For a report that only counts them.
 
 # What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
 BANNER = r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+"
@@ -122,8 +122,8 @@ def with_retries(name: str, executions: Iterable[Sequence[Attempt]], scope: str 
 def failures_before(retries: object, messages: Sequence[str | None] = ()) -> list[Attempt]:
     """The earlier attempts of a test whose report only counts them."""
     number = int(float(str(retries or 0)))
-    if number >= MAX_ATTEMPTS:
-        raise FormatError(f"it claims {number:,} retries of one test; the limit is {MAX_ATTEMPTS:,} attempts")
+    if number >= _MAX_ATTEMPTS:
+        raise FormatError(f"it claims {number:,} retries of one test; the limit is {_MAX_ATTEMPTS:,} attempts")
     return [Attempt("failed", None, messages[n] if len(messages) == number else None) for n in range(number)]
 
 
@@ -142,6 +142,13 @@ def outcome(word: object, meanings: Mapping[str, Outcome], test: str) -> Outcome
 def outcomes(*, passed: str, failed: str, skipped: str) -> dict[str, Outcome]:
     words: dict[Outcome, str] = {"passed": passed, "failed": failed, "skipped": skipped}
     return {word: status for status, text in words.items() for word in text.split()}
+
+
+def case_name(group: str, name: str, joint: str = "::") -> str:
+    """The class and name of a JUnit case, without saying twice what some producers put in both."""
+    if not group or group == name or name.startswith(f"{group}.") or name.endswith(f" {group}"):
+        return name or "(unnamed)"
+    return group + joint + name if name else group
 
 
 def member_name(owner: str | None, name: str) -> str:

@@ -25,19 +25,20 @@ def _read(path: Path) -> Iterator[Batch]:
 def _test(entry: Object, tool: str | None) -> Test:
     name, suite = str(entry.get("name") or ""), entry.get("suite") or []
     titles = suite.split(" > ") if isinstance(suite, str) else suite
-    if tool == "playwright" and len(titles) > 1 and entry.get("filePath", "").endswith(file_name(titles[1])):
+    file = file_name(entry.get("filePath"))
+    if tool == "playwright" and len(titles) > 1 and file == file_name(titles[1]):
         name = f"[{titles[0]}] {titles[1]}::{' › '.join([*titles[2:], name])}"
     else:
         name = building.member_name(" > ".join(titles), name)
     last = _attempt(entry, name)
     earlier = [_attempt(attempt, name) for attempt in json.objects(entry, "retryAttempts")]
     retries = entry.get("retries", entry.get("retry"))
-    counted = building.failures_before(retries or bool(entry.get("flaky") and last.status == "passed") * 1)
+    counted = building.failures_before(retries or (1 if entry.get("flaky") and last.status == "passed" else 0))
     # The specification's examples list the last attempt too; Playwright's reporter does not.
     if earlier and earlier[-1].status == last.status and (len(earlier) > len(counted) > 0 or last.status != "failed"):
         final = earlier.pop()
         last = final._replace(message=last.message or final.message)
-    scope = " ".join(filter(None, (entry.get("browser"), file_name(entry.get("filePath")))))
+    scope = " ".join(filter(None, (entry.get("browser"), file)))
     return Test(name, [*earlier, *counted[len(earlier) :], last], scope)
 
 

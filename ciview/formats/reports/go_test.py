@@ -17,6 +17,7 @@ from ciview.records import Batch, Format
 _ENDINGS = building.outcomes(passed="pass", failed="fail", skipped="skip")
 _EVENT = re.compile(r'^\{.*"Action": ?"(?:start|run|pause|cont|pass|fail|skip|output|bench|build-\w+)"', re.M)
 _CACHED = re.compile(r"ok\s+\S+\s+\(cached\)")
+_UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _KEPT_LINES = 2_000
 
 
@@ -37,7 +38,7 @@ def _read(path: Path) -> Iterator[Batch]:
     packages: dict[str, _Package] = defaultdict(_Package)
     builds: dict[str, str] = defaultdict(str)
     times: list[object] = []
-    for event in json.events(path):
+    for event in json.events(path, _unbuilt):
         action, name, test = event.get("Action"), event.get("Package") or "", event.get("Test") or ""
         if action == "build-output":
             builds[event.get("ImportPath", "")] += event.get("Output", "")
@@ -67,6 +68,13 @@ def _read(path: Path) -> Iterator[Batch]:
             executions[building.member_name(name, test)].append([attempt])
     tests = (test for name, attempts in executions.items() for test in building.with_retries(name, attempts))
     yield building.report(tests, times=times, cut_short=any(p.running or p.ended for p in packages.values()))
+
+
+def _unbuilt(line: str) -> Iterator[Object]:
+    """Older versions of Go say only in plain text that a package did not build."""
+    if found := _UNBUILT.match(line):
+        yield {"Action": "output", "Package": found[1], "Output": line}
+        yield {"Action": "fail", "Package": found[1]}
 
 
 def _finished(package: _Package, ending: Object, builds: dict[str, str]) -> list[tuple[str, Attempt]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -113,8 +113,8 @@ def whole(parent: object, key: str) -> list[Object]:
     return [item for item in objects(parent, key) if not is_unfinished(item)]
 
 
-def events(path: Path) -> Iterator[Object]:
-    """The objects of a file that has one on each line. Other lines are other output, or the cut end."""
+def events(path: Path, in_text: Callable[[str], Iterable[Object]] = lambda line: ()) -> Iterator[Object]:
+    """The objects of a file that has one on each line, and those that `in_text` finds in its other lines."""
     with path.open(encoding=file_encoding(path), errors="replace") as file:
         while line := file.readline(_MAX_LINE_CHARACTERS):
             if len(line) == _MAX_LINE_CHARACTERS:
@@ -122,6 +122,8 @@ def events(path: Path) -> Iterator[Object]:
             if line.lstrip().startswith("{"):
                 try:
                     event = json.loads(line, strict=False)
-                except ValueError:
+                except ValueError:  # Other output, or the cut end.
                     continue
                 yield event
+            else:
+                yield from in_text(line)

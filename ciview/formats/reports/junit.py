@@ -14,7 +14,7 @@ import polars as pl
 
 from ciview.errors import FormatError
 from ciview.formats.reports import bare_cases, bazel_attempts, building, xml
-from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, content, hides_retries, seconds
+from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, case_name, content, hides_retries, seconds
 from ciview.records import Batch, Format, Job, Origin
 from ciview.text import count
 
@@ -144,7 +144,7 @@ def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
     for case in suite.element.findall("testcase"):
         get = case.get
         name, group = get("name") or "", get("classname") or fallback
-        name = prefix + (_join(group, joint, name) if group in name or not name else group + joint + name).strip()
+        name = prefix + (case_name(group, name, joint) if group in name or not name else group + joint + name).strip()
         names.append(name)
         if len(case) or get("status"):
             rows += _rows(name, _attempts(case, suite.producer))
@@ -157,13 +157,6 @@ def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
 
 def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:
     return [(name, status, number, span, text) for number, (status, span, text) in enumerate(attempts, 1)]
-
-
-def _join(group: str, joint: str, name: str) -> str:
-    """The class and name of a test, without saying twice what some producers put in both."""
-    if not group or group == name or name.startswith(f"{group}.") or name.endswith(f" {group}"):
-        return name or "(unnamed)"
-    return group + joint + name if name else group
 
 
 def _attempts(case: Element, producer: str | None) -> list[Attempt]:

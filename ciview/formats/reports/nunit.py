@@ -25,9 +25,10 @@ def _read(path: Path) -> Iterator[Batch]:
     tests = [_test(case) for case in root.iter("test-case")]
     for suite in root.iter("test-suite"):
         # No test shows that its fixture's teardown failed, or that its assembly did not load.
-        if suite.get("result") == "Failed" and (suite.get("site") == "TearDown" or suite.find(".//test-case") is None):
+        failed = suite.get("result") == "Failed" and suite.get("site") != "Child"
+        if failed and (suite.get("site") == "TearDown" or suite.find(".//test-case") is None):
             name = file_name(suite.get("fullname") or suite.get("name"))
-            tests += [Test(name, [Attempt("failed", None, _message(suite))])] * (suite.get("site") != "Child")
+            tests.append(Test(name, [Attempt("failed", None, _message(suite))]))
     retried = any(each.get("name") == "Retry" for each in root.iter("property"))
     yield building.report(
         tests,

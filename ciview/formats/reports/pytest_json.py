@@ -12,9 +12,12 @@ from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
 
 _STATUSES = building.outcomes(passed="passed xpassed rerun", failed="failed error", skipped="skipped xfailed")
-_RERUNS = (
-    "pytest-json-report says that a test was rerun, but not how often or why; pytest's JUnit XML counts the attempts"
-)
+_WARNINGS = {
+    "rerun": "pytest-json-report says that a test was rerun, but not how often or why; "
+    "pytest's JUnit XML counts the attempts",
+    "subtests passed": "in pytest-json-report a subtest that passes can hide an earlier one that failed; "
+    "pytest's JUnit XML keeps the failure",
+}
 
 
 def _read(path: Path) -> Iterator[Batch]:
@@ -30,13 +33,13 @@ def _read(path: Path) -> Iterator[Batch]:
         [*uncollected, *map(_test, entries)],
         times=[ended and float(ended) - (building.seconds(document.get("duration")) or 0)],
         cut_short=json.is_unfinished(document),
-        warnings=[_RERUNS] if any(entry.get("outcome") == "rerun" for entry in entries) else [],
+        warnings=[text for word, text in _WARNINGS.items() if any(entry.get("outcome") == word for entry in entries)],
     )
 
 
 def _test(entry: Object) -> Test:
     name = _name(entry.get("nodeid") or "")
-    status = building.outcome(entry.get("outcome"), _STATUSES, name)
+    status = building.outcome(str(entry.get("outcome") or "").removeprefix("subtests "), _STATUSES, name)
     stages = [entry[stage] for stage in ("setup", "call", "teardown") if entry.get(stage)]
     spans = [span for stage in stages if (span := building.seconds(stage.get("duration"))) is not None]
     messages = [building.message(at(stage, "crash", "message"), stage.get("longrepr")) for stage in stages]

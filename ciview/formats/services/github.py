@@ -13,6 +13,8 @@ from ciview.formats.members import at
 from ciview.formats.services.payloads import Execution, Json, has_keys, saved, seconds, subject, time
 from ciview.records import Annotation, Batch, Commit, Format, Job, Origin, PullRequest, Run, Severity, Status, Step
 
+EVENTS = {"pull_request_target": "pull_request", "workflow_dispatch": "manual"}
+
 _STATUSES: dict[str, Status] = {
     "success": "passed",
     "failure": "failed",
@@ -23,7 +25,6 @@ _STATUSES: dict[str, Status] = {
     "skipped": "skipped",
     "neutral": "skipped",
 }
-_EVENTS = {"pull_request_target": "pull_request", "workflow_dispatch": "manual"}
 _SEVERITIES: dict[str, Severity] = {"failure": "error", "warning": "warning"}
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-\d+-([0-9a-f]{40})")
 _TIME_OUT = re.compile(r"exceeded the maximum execution time")
@@ -32,7 +33,7 @@ _CLOCK_SKEW_S = 5
 
 def run(payload: Json, workflow: str | None = None) -> Run:
     branch, head = payload.get("head_branch"), at(payload, "head_repository", "full_name")
-    event = _EVENTS.get(payload["event"], payload["event"])
+    event = EVENTS.get(payload["event"], payload["event"])
     proposed = event == "pull_request"
     if head != at(payload, "repository", "full_name") and (head or proposed):
         branch = f"{(head or 'unknown').partition('/')[0]}:{branch or 'unknown'}"  # No head: the fork was deleted.
@@ -124,13 +125,13 @@ def _job(payload: Json, attempt: int, twin: int | None) -> Job:
 
 def annotated(execution: Execution, payloads: Iterable[Json]) -> Execution:
     """GitHub calls a job that ran out of time cancelled; only an annotation tells it from a superseded one."""
-    annotations = tuple(map(annotation, payloads))
+    annotations = tuple(map(_annotation, payloads))
     if execution.job.status == "cancelled" and any(_TIME_OUT.search(note.message) for note in annotations):
         execution = execution.amended(status="failed", reason="timed_out")
     return execution.amended(annotations=annotations or None)
 
 
-def annotation(payload: Json) -> Annotation:
+def _annotation(payload: Json) -> Annotation:
     title, message = payload.get("title") or "", payload.get("message") or payload.get("raw_details") or ""
     in_a_file = payload.get("path") not in (None, "", ".github")  # The runner's own line numbers are the log's.
     return Annotation(
@@ -207,7 +208,7 @@ def _read(path: Path) -> Iterator[Batch]:
 
 
 def _read_annotations(path: Path) -> Iterator[Batch]:
-    yield Batch(jobs=[Job(Origin(), annotations=tuple(map(annotation, saved(path))))])
+    yield Batch(jobs=[Job(Origin(), annotations=tuple(map(_annotation, saved(path))))])
 
 
 _PAGE = re.compile(r'\s*\{\s*"total_count":\s*\d+,\s*"(?:workflow_runs|jobs|artifacts|workflows)"')

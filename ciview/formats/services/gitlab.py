@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from ciview.formats.members import at
+from ciview.formats.reports.building import Attempt, case_name, numbered, with_retries
 from ciview.formats.services.payloads import Execution, Json, has_keys, saved, seconds, subject, time
 from ciview.records import Batch, Commit, Format, Job, Origin, PullRequest, Result, Run, Status, result_frame
 
@@ -96,26 +97,14 @@ def merge_request(payload: Json) -> PullRequest:
 
 def results(suite: Json) -> list[Result]:
     """A suite of a test report, its tests named as they are when read from the JUnit file itself."""
-    found = []
-    attempts: Counter[str] = Counter()
+    executions_of: dict[str, list[list[Attempt]]] = defaultdict(list)
     # A test listed under two statuses was retried, and only a failure is retried.
-    for case in sorted(suite["test_cases"], key=lambda case: case["status"] in _TEST_STATUSES):
-        group, name = case.get("classname") or "", case.get("name") or ""
-        said_once = not group or group == name or name.startswith(f"{group}.") or name.endswith(f" {group}")
-        test = (name or "(unnamed)") if said_once else f"{group}::{name}".removesuffix("::")
+    for case in sorted(suite["test_cases"], key=lambda case: _TEST_STATUSES.get(case["status"], "")):
         status = _TEST_STATUSES.get(case["status"])
         message = "\n".join(filter(None, (case.get("system_output"), case.get("stack_trace"))))
-        attempts[test] += 1
-        found.append(
-            Result(
-                test,
-                status or "failed",
-                attempts[test],
-                case.get("execution_time"),
-                None if status else message or None,
-            )
-        )
-    return found
+        attempt = Attempt(status or "failed", case.get("execution_time"), None if status else message or None)
+        executions_of[case_name(case.get("classname") or "", case.get("name") or "")].append([attempt])
+    return list(numbered(test for name, each in executions_of.items() for test in with_retries(name, each)))
 
 
 def _pipeline(payload: Json, url: str | None) -> Origin:

@@ -37,6 +37,7 @@ def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
             f"took the column {header} for seconds; name it duration_s to confirm that, or duration_ms"
             for header, name in names.items()
             if name == "duration_s" and headers.duration_unit(header) == "?" and kind != "measurements"
+            if chunk.frame.schema[header] != pl.Duration
         ]
         if chunk.last and _ends_in_total(chunk.frame):
             warnings.append(f"left out the totals in row {chunk.rows[-1]}")
@@ -84,13 +85,15 @@ def _ends_in_total(frame: pl.DataFrame) -> bool:
 
 
 def _with_class_names(chunk: Chunk, names: dict[str, str]) -> Chunk:
-    """A table made from JUnit XML has `classname` and `name`, and its tests are named as they are there."""
+    """A table made from JUnit XML has `classname` beside the test's name, and its tests are named as they are there."""
     test = next((header for header, name in names.items() if name == "test"), "")
     owner = next((header for header, name in names.items() if name in ("classname", "class_name")), None)
-    if owner is None or test.strip().lower() != "name":
+    if owner is None or not test.strip().lower().endswith("name"):
         return chunk
-    prefix = (pl.col(owner).cast(pl.String).replace("", None) + "::").fill_null("")
-    return replace(chunk, frame=chunk.frame.with_columns((prefix + pl.col(test).cast(pl.String)).alias(test)))
+    name, group = pl.col(test).cast(pl.String), pl.col(owner).cast(pl.String).replace("", None)
+    said = (name == group) | name.str.starts_with(group + ".") | name.str.starts_with(group + "::")
+    prefix = pl.when(~said).then(group + "::").fill_null("")
+    return replace(chunk, frame=chunk.frame.with_columns((prefix + name).alias(test)))
 
 
 def _start_of_last_run(runs: pl.Series) -> int:

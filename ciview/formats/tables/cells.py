@@ -13,7 +13,7 @@ from functools import partial
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.numbers import SECONDS_IN, parse_duration, parse_number, shows_decimal_comma
+from ciview.formats.numbers import SECONDS_IN, is_no_value, parse_duration, parse_number, shows_decimal_comma
 from ciview.formats.tables.containers import Chunk
 from ciview.formats.tables.headers import duration_unit
 from ciview.records import TIME
@@ -25,11 +25,11 @@ _STATUSES = {
     for status, words in {
         "passed": "passed pass passing ok success successful succeeded green expected xpass xpassed ✓ ✔ ✅",
         "failed": "failed fail failing failure error errored timeout timed_out timedout broken red unexpected "
-        "not_ok crash crashed rerun startup_failure ✗ ✘ ❌",
+        "not_ok crash crashed rerun startup_failure unstable ✗ ✘ ❌",
         "skipped": "skipped skip ignored disabled notrun not_run not_executed notexecuted xfail xfailed todo "
-        "inconclusive neutral blocked cached",
-        "cancelled": "cancelled canceled aborted interrupted",
-        "pending": "pending queued running in_progress waiting",
+        "inconclusive neutral not_built blocked cached",
+        "cancelled": "cancelled canceled aborted interrupted stale",
+        "pending": "pending queued running in_progress waiting action_required",
         "flaky": "flaky flake",
     }.items()
     for word in words.split()
@@ -38,9 +38,8 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("
 _REQUIRED = ("status", "benchmark", "path")
 _AS_GIVEN = ("test", "message")
 _NUMBERS = ("duration_s", "queued_s", "value", "spread")
-_NULLABLE = ("run", "commit", "base", "branch", "runner", "message", "url", "unit")
+_NULLABLE = ("run", "commit", "base", "branch", "runner", "time", "message", "url", "unit")
 _NULL_MARKS = ("NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "\\N")
-_NO_VALUE = ("-", "na", "n/a", "nan", "nat", "none", "null", "#n/a")
 _SPREADSHEET_DAY = re.compile(r"(?:3[7-9]|[4-6]\d)\d{3}(?:[.,]\d+)?")  # From 2001 to 2091.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
@@ -54,9 +53,8 @@ class Spelling:
 
     def flags(self) -> list[str]:
         days = {True: ["--day-first"], False: ["--month-first"], None: []}
-        return (
-            days[self.day_first] + {True: ["--decimal-comma"], False: ["--decimal-point"], None: []}[self.decimal_comma]
-        )
+        decimals = {True: ["--decimal-comma"], False: ["--decimal-point"], None: []}
+        return days[self.day_first] + decimals[self.decimal_comma]
 
 
 def typed(
@@ -67,7 +65,7 @@ def typed(
     frame = pl.DataFrame([_tidied(column) if column.dtype == pl.String else column for column in frame])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     rows = chunk.rows.filter(filled)
-    frame = _with_whole_times(frame.filter(filled))
+    frame = _with_conclusions(_with_whole_times(frame.filter(filled)))
     unit_s = next((SECONDS_IN.get(duration_unit(h) or "", 1.0) for h, n in names.items() if n == "duration_s"), 1.0)
     columns = []
     for column in (column for column in frame if column.name in known):
@@ -115,10 +113,18 @@ def _with_whole_times(frame: pl.DataFrame) -> pl.DataFrame:
     if "date" in frame.columns and text.str.contains(r"^\d\d?:\d\d").all():
         whole = pl.concat_str(_text(frame["date"]), text, separator=" ", ignore_nulls=True)
         return frame.with_columns(time=whole).drop("date")
-    if "duration_s" not in frame.columns and text.str.contains(r"^\d{1,4}([.,]\d+)?(e-\d+)?\s*[a-z]*$").all():
+    if "duration_s" not in frame.columns and text.str.contains(r"^\d{1,4}([.,]\d+)?([eE]-\d+)?\s*[a-z]*$").all():
         started = [name for name in ("timestamp", "started_at", "date") if name in frame.columns]
         return frame.rename({"time": "duration_s"} | dict.fromkeys(started[:1], "time"))
     return frame
+
+
+def _with_conclusions(frame: pl.DataFrame) -> pl.DataFrame:
+    """In GitHub's lists the status is `completed`, and the conclusion beside it says how."""
+    if frame.schema.get("status") != pl.String or frame.schema.get("conclusion") != pl.String:
+        return frame
+    completed = pl.col("status").str.to_lowercase() == "completed"
+    return frame.with_columns(status=pl.when(completed).then("conclusion").otherwise("status"))
 
 
 def _numbers(column: pl.Series, rows: pl.Series, told: bool | None, likely: bool | None, unit_s: float) -> pl.Series:
@@ -127,6 +133,8 @@ def _numbers(column: pl.Series, rows: pl.Series, told: bool | None, likely: bool
     column = column if column.dtype.is_numeric() else _text(column)
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count() or (told and column.dtype == pl.String):
+        # The container's hint is about commas: with none in the column, 1.234 has a decimal point.
+        likely = likely if column.str.contains(",", literal=True).any() else None
         comma = _agreed(column, shows_decimal_comma, likely) if told is None else told
         parse = parse_number if column.name in ("value", "spread") else partial(parse_duration, unit_s=unit_s)
         return _parsed(column, partial(parse, decimal_comma=comma), pl.Float64(), rows)
@@ -149,7 +157,7 @@ def _times(column: pl.Series, rows: pl.Series, day_first: bool | None) -> pl.Ser
 def _time(text: str, day_first: bool | None) -> datetime | None:
     if _SPREADSHEET_DAY.fullmatch(text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
-    return None if text.lower() in _NO_VALUE else parse_time(text, day_first=day_first)
+    return None if is_no_value(text) else parse_time(text, day_first=day_first)
 
 
 def _agreed(column: pl.Series, shows: Callable[[str], bool | None], default: bool | None) -> bool | None:
@@ -177,9 +185,9 @@ def _text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype == pl.Duration:
         values = [None if value is None else json.dumps(value, default=str) for value in column.to_list()]
         return pl.Series(column.name, values, pl.String)
-    text = column.cast(pl.String)
-    # pandas keeps whole numbers as floats when some are missing.
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    if column.dtype.is_float():  # pandas keeps whole numbers as floats when some are missing.
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
 
 
 def _parsed(column: pl.Series, parse: Callable[[str], object], dtype: pl.DataType, rows: pl.Series) -> pl.Series:
@@ -205,15 +213,15 @@ def _status(text: str) -> str:
 
 
 def _truth(text: str) -> bool | None:
-    if _keyword(text) not in _TRUTHS and text.lower() not in _NO_VALUE:
+    if _keyword(text) not in _TRUTHS and not is_no_value(text):
         raise ValueError(f"{text[:80]!r} is not true or false")
     return _TRUTHS.get(_keyword(text))
 
 
 def parse_count(text: str) -> int | None:
-    if text.lower() in _NO_VALUE:
+    if is_no_value(text):
         return None
-    found = re.fullmatch(r"#?(\d{1,9})(?:[.,]0+)?", text)
+    found = re.fullmatch(r"#?(\d{1,9})(?:[.,](?!000$)0+)?", text)  # 1,000 may be a thousand.
     if not found or not int(found[1]):
         raise ValueError(f"{text[:80]!r} is not a whole number from 1")
     return int(found[1])

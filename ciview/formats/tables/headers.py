@@ -15,7 +15,7 @@ _SYNONYMS = {
     "test": "test_name testname testcase test_case test_case_name test_id nodeid node_id",
     "status": "outcome result conclusion test_status test_result state",
     "message": "error error_message failure_message failure",
-    "time": "timestamp started_at measured_at start_time datetime date_time date created_at",
+    "time": "timestamp time_utc timestamp_utc started_at measured_at start_time datetime date_time date created_at",
     "commit": "sha commit_sha commit_id commit_hash head_sha git_sha git_commit revision",
     "branch": "head_branch branch_name git_branch",
     "run": "run_id build_id build_number run_number build",

@@ -18,7 +18,7 @@ from ciview.text import file_encoding
 IsHeader = Callable[[Collection[str]], bool]
 Rows = tuple[pl.DataFrame, pl.Series]  # Cells, and the number that a spreadsheet would show beside each row.
 
-MAX_LINE_BYTES = 32 * 2**20
+_MAX_LINE_BYTES = 32 * 2**20
 _TITLE_ROWS = 20
 _CHUNK_ROWS = 100_000
 _WORTH_ARROW_BYTES = 4 * 2**20
@@ -86,7 +86,7 @@ def _regular(path: Path, header: Header, names: list[str], encoding: str) -> Ite
     from pyarrow import csv as arrow_csv
 
     reading = arrow_csv.ReadOptions(
-        block_size=MAX_LINE_BYTES,
+        block_size=_MAX_LINE_BYTES,
         skip_rows=header.line + 1,
         column_names=names,
         encoding=encoding.removesuffix("-sig"),
@@ -111,7 +111,7 @@ def _regular(path: Path, header: Header, names: list[str], encoding: str) -> Ite
 
 def _irregular(path: Path, header: Header, encoding: str, start: int) -> Iterator[tuple[int, list[str]]]:
     """Each row from number `start`, as wide as the header."""
-    csv.field_size_limit(MAX_LINE_BYTES)
+    csv.field_size_limit(_MAX_LINE_BYTES)
     width, row, line = len(header.names), header.line + 1, ""
 
     def remembered(text: str) -> str:
@@ -143,7 +143,7 @@ def _irregular(path: Path, header: Header, encoding: str, start: int) -> Iterato
 
 
 def bounded_lines(file: io.TextIOBase) -> Iterator[str]:
-    while line := file.readline(MAX_LINE_BYTES):
-        if len(line) == MAX_LINE_BYTES:
-            raise FormatError(f"it has a line of more than {MAX_LINE_BYTES // 2**20} MB")
+    while line := file.readline(_MAX_LINE_BYTES):
+        if len(line) == _MAX_LINE_BYTES:
+            raise FormatError(f"it has a line of more than {_MAX_LINE_BYTES // 2**20} MB")
         yield line

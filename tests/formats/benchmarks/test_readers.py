@@ -180,6 +180,15 @@ BenchmarkAdd/size-10-4   \t 1000\t 7 ns/op
     assert batch.warnings == ["no value for BenchmarkDrop"]
 
 
+def test_go_reads_a_benchmark_that_prints_and_a_unit_that_begins_with_a_digit(read):
+    text = "BenchmarkA-4   \topening\nclosing\n     100\t  52 ns/op\nBenchmarkB-4   \t 10\t 5 ns/op\t 9 99%-ns\n"
+    assert rows(read("go-bench", text), "benchmark", "value") == [
+        ("BenchmarkA", 52),
+        ("BenchmarkB", 5),
+        ("BenchmarkB - 99%-ns", 9),
+    ]
+
+
 def test_go_keeps_processor_counts_that_vary(read):
     batch = read("go-bench", "BenchmarkA 10 8 ns/op\nBenchmarkA-2 10 5 ns/op\n")
     assert rows(batch, "benchmark") == [("BenchmarkA",), ("BenchmarkA-2",)]
@@ -200,6 +209,17 @@ a group/with a very long name
         ("fold", 1010, "ns/iter", 20, 50),
         ("a group/with a very long name", 2e6, "ns/iter", 1e6, None),
     ]
+
+
+def test_cargo_tells_namesakes_apart_by_their_binaries(read):
+    text = """     Running benches/json.rs (target/release/deps/json-d23b2cb237384a9f)
+test only_json ... bench:           0.61 ns/iter (+/- 0.07)
+test parse     ... bench:           3.47 ns/iter (+/- 1.09)
+     Running benches/yaml.rs (target/release/deps/yaml-6efe033209001dbb)
+test parse     ... bench:       1,124.90 ns/iter (+/- 485.95)
+"""
+    once = [("only_json", 0.61), ("json::parse", 3.47), ("yaml::parse", 1124.9)]
+    assert rows(read("cargo-bench", text * 2), "benchmark", "value") == once * 2
 
 
 def test_jmh_tells_modes_and_parameters_apart(read):

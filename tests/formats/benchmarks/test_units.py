@@ -3,7 +3,9 @@ import pytest
 from ciview.formats.benchmarks.units import higher_is_better, scale_of
 
 
-@pytest.mark.parametrize("unit", ["ns/op", "µs", "seconds", "ms/iter", "MiB", "B/op", "allocs/op", "cycles/iter"])
+@pytest.mark.parametrize(
+    "unit", ["ns/op", "µs", "millis", "seconds", "ms/iter", "MiB", "B/op", "allocs/op", "cycles/iter"]
+)
 def test_costs_are_better_when_lower(unit):
     assert higher_is_better(unit) is False
 
@@ -13,7 +15,7 @@ def test_rates_are_better_when_higher(unit):
     assert higher_is_better(unit) is True
 
 
-@pytest.mark.parametrize("unit", [None, "", "score", "%", "ops", "ms/s"])
+@pytest.mark.parametrize("unit", [None, "", "score", "%", "ops", "ms/s", "M"])
 def test_other_units_do_not_say(unit):
     assert higher_is_better(unit) is None
 

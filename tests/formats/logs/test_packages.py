@@ -17,7 +17,7 @@ from ciview.formats.logs import versions
         ("[INFO] Downloaded from central: https://r.org/junit/junit/4.13/junit-4.13.jar (3 kB)", {"junit": "4.13"}),
         ("Setting up libssl3:amd64 (3.0.2-1) ...", {"libssl3": "3.0.2-1"}),
         ("Digest: sha256:ab12\nStatus: Downloaded newer image for redis:7", {"redis:7": "sha256:ab12"}),
-        ("#4 [base 1/3] FROM docker.io/library/node:22@sha256:cd34", {"docker.io/library/node:22": "sha256:cd34"}),
+        ("#4 [base 1/3] FROM images.example/node:22@sha256:cd34", {"images.example/node:22": "sha256:cd34"}),
         ("Download action repository 'actions/cache@v5' (SHA:ef56)", {"actions/cache": "ef56"}),
         ("+ sleep 1.5\nassert total==3\nInstalling dependencies", {}),
     ],

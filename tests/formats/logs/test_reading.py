@@ -49,6 +49,12 @@ def test_the_status_is_the_logs_own(tmp_path, ending, status):
     assert read(tmp_path, GITHUB + ending).jobs[0].status == status
 
 
+def test_a_services_log_with_no_ending_is_warned_of(tmp_path):
+    assert "counts as failed" in read(tmp_path, "~~~ Running commands\nall is well").warnings[0]
+    assert not read(tmp_path, f"{GITHUB}Cleaning up orphan processes").warnings
+    assert not read(tmp_path, FAILED_TEST).warnings
+
+
 def test_a_log_is_one_job_with_its_failed_tests(tmp_path):
     batch = read(tmp_path, FAILED_TEST)
     assert [job.log for job in batch.jobs] == [FAILED_TEST.strip()]

@@ -119,6 +119,24 @@ def test_pytest_with_only_a_summary():
     assert (result.test, result.message) == ("tests.test_a::test_b", "KeyError: 'c'")
 
 
+def test_pytests_expected_failures_are_no_failures():
+    log = (
+        "=== XFAILURES ===\n___ test_known ___\nE   assert 1 == 2\ntests/test_a.py:3: AssertionError\n"
+        "=== short test summary info ===\nXFAIL tests/test_a.py::test_known"
+    )
+    assert failed_tests(log) == []
+    assert len(failed_tests(log.replace("XFAILURES", "FAILURES"))) == 1
+
+
+@pytest.mark.parametrize("subtest", ["(i=1)", "[odd]", "[odd] (i=1)"])
+def test_a_failed_subtest_is_a_failure_of_its_test(subtest):
+    (result,) = failed_tests(
+        f"=== FAILURES ===\n___ Cart.test_b {subtest} ___\nE   KeyError: 'c'\n=== short test summary info ===\n"
+        f"SUBFAILED{subtest} tests/test_a.py::Cart::test_b - KeyEr..."
+    )
+    assert (result.test, result.message) == ("tests.test_a.Cart::test_b", "E   KeyError: 'c'")
+
+
 def test_a_surefire_flake_has_its_pass():
     log = f"{MAVEN}[WARNING] Flakes:\n[WARNING] com.shop.CartTest.pays\n[ERROR]   Run 1: no till\n[INFO]   Run 2: PASS"
     attempts = [(result.attempt, result.status) for result in failed_tests(log) if result.test.endswith("pays")]

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ciview import formats
+from ciview.formats.pages.reading import printed_time
 from ciview.report.run_page import run_page
 
 RUN = """Teach the parser about tabs #87
@@ -141,7 +142,14 @@ def test_the_bases_values_never_land_on_the_head(ci):
 def test_copied_comments_are_a_suite_each(tmp_path):
     copied = COMMENT.replace("|---|---|---|---|---|---|\n", "").replace("| ", "").replace(" |", "").replace("`", "")
     batches = read(tmp_path, copied + copied.replace("ARM", "x86"))
-    assert [(b.origin.suite, b.measurements.height) for b in batches if b.measurements is not None] == [
+    assert [(b.origin.suite, b.measurements.height) for b in batches if b.origin.suite and not b.at_base] == [
         ("ARM", 2),
         ("x86", 2),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "clock"), [("March 3, 2026 14:05", (14, 5)), ("on Mar 3, 2026, 2:05 PM", (14, 5)), ("Mar 3, 2026 •", ())]
+)
+def test_a_pages_time(text, clock):
+    assert printed_time(text) == datetime(2026, 3, 3, *clock, tzinfo=UTC)

@@ -159,6 +159,17 @@ def test_a_go_package_that_does_not_build_has_the_compilers_words():
     assert "undefined: absent" in read(OUTPUT / "go.jsonl").results["message"][0]
 
 
+def test_a_go_package_may_fail_to_build_in_plain_text(tmp_path):
+    text = go_events(("pass", "TestA"), ("pass",)) + "FAIL\tq [build failed]\n"
+    assert marks(read(saved(tmp_path, text))) == {"p::TestA": ".", "q": "F"}
+
+
+def test_pytests_json_may_give_the_outcome_of_subtests(tmp_path):
+    batch = read(saved(tmp_path, json.dumps({"tests": [{"nodeid": "a.py::test_b", "outcome": "subtests passed"}]})))
+    assert marks(batch) == {"a::test_b": "."}
+    assert "subtest" in batch.warnings[0]
+
+
 def test_allure_placeholders_are_no_attempts(tmp_path):
     cases = [("ran", "unknown", True), ("ran", "passed", False), ("never", "unknown", False)]
     for number, (name, status, hidden) in enumerate(cases):

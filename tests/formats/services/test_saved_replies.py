@@ -167,6 +167,15 @@ def test_a_gitlab_test_listed_twice_was_retried(read):
     assert batch.results.rows() == [("tide::ebb", "failed", 1, 0.5, "too wet"), ("tide::ebb", "passed", 2, 0.5, None)]
 
 
+def test_a_gitlab_skip_is_no_retry_of_its_failed_namesake(read):
+    cases = [{"classname": "tide", "name": "ebb", "status": status} for status in ("skipped", "failed")]
+    batch = read({"total_count": 2, "error_count": 0, "test_suites": [{"name": "unit", "test_cases": cases}]})
+    assert batch.results["test", "status", "attempt"].rows() == [
+        ("tide::ebb", "failed", 1),
+        ("tide::ebb (2)", "skipped", 1),
+    ]
+
+
 @pytest.mark.parametrize("text", ['{"run": 1, "job": "unit", "status": "passed"}', '{"jobs": []}', "<testsuite/>"])
 def test_other_files_are_not_claimed(text):
     assert not any(format.matches(text) for format in FORMATS)

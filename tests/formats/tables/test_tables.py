@@ -46,6 +46,8 @@ RESAVED = {
     "thousands": CLEAN.replace("1244.5", '"1,244.5"'),
     "status words": CLEAN.replace("passed", "OK").replace("failed", "Timed out"),
     "nulls": CLEAN.replace(",\n", ",NULL\n"),
+    "timedeltas": CLEAN.replace("1244.5", "0 days 00:20:44.500000").replace("0.25", "0:00:00.25"),
+    "zone in the header": CLEAN.replace("time", "Time (UTC)"),
     "pandas": CLEAN.replace("7,", "7.0,"),
     "german": "sep=;\nrun;time;test;status;duration_s;message\n"
     "7;14.03.2026 14:30;café;passed;1.244,5;\n7;14.03.2026 14:30;totals;failed;0,25;no, twice\n",
@@ -121,12 +123,41 @@ def test_the_rest_of_a_column_settles_an_ambiguous_cell(tmp_path):
         ("run,name,status\n1,a,ok\n", "may hold tests or jobs"),
         ("run,test,status\n9.0478E+12,a,ok\n", "lost digits"),
         ("test,status,attempt\na,ok,0\n", "'0' is not a whole number from 1"),
+        ('benchmark,value,samples\na,1,"1,000"\n', "'1,000' is not a whole number"),
         ('{"test": "a", "status": "ok"}\n{"test": "b', "line 2 is not JSON"),
     ],
 )
 def test_a_mistake_is_refused_with_its_place(tmp_path, content, cause, either_reader):
     with pytest.raises(FormatError, match=cause):
         batches(tmp_path, content)
+
+
+@pytest.mark.parametrize(("cell", "seconds"), [("1.234", 1.234), ("1.234 s", 1.234), ("1,234", 1.234)])
+def test_a_blank_between_semicolons_does_not_change_the_numbers_beside_it(tmp_path, cell, seconds):
+    frame = results(tmp_path, f"test;status;duration_s\na;ok;{cell}\nb;skipped;n/a\n")
+    assert frame["duration_s"].to_list() == [seconds, None]
+
+
+@pytest.mark.parametrize("mark", ["\\N", "NULL", "NaN", "-", "#N/A"])
+def test_every_typed_column_knows_the_same_marks_for_no_value(tmp_path, mark):
+    frame = results(tmp_path, f"test,status,duration_s,time,pr\na,ok,{mark},{mark},{mark}\n")
+    assert frame.select("duration_s", "time", "pr").row(0) == (None, None, None)
+
+
+def test_a_time_that_is_a_duration_may_have_blanks(tmp_path):
+    frame = results(tmp_path, "test,status,time\na,ok,5E-1\nb,skipped,n/a\n")
+    assert frame["duration_s"].to_list() == [0.5, None]
+
+
+def test_a_missing_float_names_no_run(tmp_path):
+    pl.DataFrame({"test": "a", "status": "ok", "run": [7.0, float("nan")]}).write_parquet(tmp_path / "t")
+    (batch,) = tables.read(tmp_path / "t")
+    assert batch.results["run"].to_list() == ["7", None]
+
+
+def test_a_completed_job_has_its_conclusion_for_status(tmp_path):
+    (batch,) = batches(tmp_path, "run,status,conclusion\n1,completed,failure\n2,in_progress,\n")
+    assert [job.status for job in batch.jobs] == ["failed", "pending"]
 
 
 def test_quotation_marks_between_tabs_may_be_only_text(tmp_path):
@@ -165,7 +196,7 @@ def test_a_duration_with_no_unit_and_a_table_with_no_rows_are_warned_of(tmp_path
 
 
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(separated, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(separated, "_MAX_LINE_BYTES", 2**20)
     with pytest.raises(FormatError, match="a line of more than 1 MB"):
         batches(tmp_path, "test,status\n" + "x" * 2**21)
 
@@ -198,3 +229,8 @@ def test_a_mangled_table_ends_in_records_or_a_refusal(tmp_path, way):
 def test_retries_with_no_attempt_column_are_warned_of(ci, tmp_path, table, warned):
     (tmp_path / "results.csv").write_text(table)
     assert any("add an attempt column" in warning for warning in ci.load(tmp_path / "results.csv").warnings) == warned
+
+
+def test_a_class_tells_namesakes_apart_and_is_said_once(tmp_path):
+    frame = results(tmp_path, "class_name,test_name,status\nA,x,passed\nB,x,failed\nC,C.x,passed\n,y,passed\n")
+    assert frame["test"].to_list() == ["A::x", "B::x", "C.x", "y"]

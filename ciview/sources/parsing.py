@@ -1,0 +1,78 @@
+"""Parsing many reports ahead of the writer: on a thread if they are quick to read, else in worker processes."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from ciview import formats
+from ciview.records import Batch
+from ciview.sources.inputs import Input
+
+Parsed = tuple[Input, Iterable[Batch]]
+
+_TRIAL_S = 0.2
+_WORTH_WORKERS_S = 3.0  # Each takes half a second to start, and must copy every row back.
+_MOST_WORKERS = 16
+_AHEAD_REPORTS, _AHEAD_BYTES = 512, 96 * 2**20  # Enough to keep parsing while a batch is written.
+
+
+def parsed(inputs: Sequence[Input]) -> Iterator[Parsed]:
+    """Each input with its batches. A report is parsed whole; a history streams, since it may not fit in memory."""
+    reports = deque(item for item in inputs if not item.format.history)
+    with _thread() as thread:
+        spent_s, done_bytes = 0.0, 0
+        while reports and spent_s <= _TRIAL_S:
+            item, began = reports.popleft(), time.process_time()
+            wait([future := _started(thread, item)])
+            spent_s, done_bytes = spent_s + time.process_time() - began, done_bytes + item.size
+            yield item, _outcome(future)
+        if len(reports) < 2 or spent_s * sum(item.size for item in reports) <= _WORTH_WORKERS_S * done_bytes:
+            yield from _ahead(reports, thread, 1)
+        else:
+            yield from _by_workers(reports)
+    for item in inputs:
+        if item.format.history:
+            yield item, formats.read(item.format, item.parts[0])
+
+
+def _ahead(reports: Iterable[Input], pool: Executor, width: int) -> Iterator[Parsed]:
+    ahead: deque[Parsed] = deque()
+    for item in reports:
+        ahead.append((item, _outcome(_started(pool, item))))
+        while len(ahead) > width and (len(ahead) > _AHEAD_REPORTS or sum(i.size for i, _ in ahead) > _AHEAD_BYTES):
+            yield ahead.popleft()
+    while ahead:
+        yield ahead.popleft()
+
+
+def _started(pool: Executor, item: Input) -> Future[list[Batch]]:
+    return pool.submit(formats.read_whole, item.format.name, item.parts[0])
+
+
+def _outcome(future: Future[list[Batch]]) -> Iterator[Batch]:
+    """What is wrong with a report is raised only when its batches are asked for."""
+    yield from future.result()
+
+
+@contextmanager
+def _thread() -> Iterator[Executor]:
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _by_workers(reports: Sequence[Input]) -> Iterator[Parsed]:
+    import loky  # Unlike multiprocessing, it is safe in a notebook and in a script with no __main__ guard.
+
+    width = min(loky.cpu_count(), len(reports), _MOST_WORKERS)
+    pool = loky.ProcessPoolExecutor(width, env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+    try:
+        yield from _ahead(reports, pool, width)
+    finally:
+        pool.shutdown(kill_workers=True)
