@@ -22,8 +22,7 @@ from ciview.store.writer import Writer
 from ciview.text import count
 from ciview.times import parse_bound
 
-DEFAULT_SINCE = "90d"
-
+_DEFAULT_SINCE = "90d"
 # GitHub lets a run be re-run for 30 days, and last for 35.
 _STILL_CHANGING = timedelta(days=35)
 _COMMIT_EVERY_S = 2.0
@@ -87,8 +86,11 @@ def choose_sources(settings: Settings, source: str | None = None, **options: Any
     addresses = {each: parse_address(each.source, each.api_url) for each in settings.sources}
     chosen = list(addresses)
     if source:
-        name = str(parse_address(source, given.get("api_url")))
-        chosen = [each for each in chosen if str(addresses[each]) == name] or [Source(source)]
+        named = parse_address(source, given.get("api_url"))
+        # A namesake on another server must not get the token of the server that a web address names.
+        any_server = "://" not in source or "api_url" in given
+        namesakes = (each for each in chosen if str(addresses[each]) == str(named))
+        chosen = [each for each in namesakes if any_server or addresses[each] == named] or [Source(source)]
     if not chosen:
         raise UsageError("name a source, such as github:OWNER/REPO, or list some under [[sources]] in ciview.toml")
     if "api_url" in given and len({addresses[each].service for each in chosen if each in addresses}) > 1:
@@ -101,7 +103,7 @@ def pull(store: Store, source: Source, progress: Progress = lambda status: None)
     address = parse_address(source.source, source.api_url)
     if not source.max_artifact_mb >= 0:
         raise UsageError("--max-artifact-mb must be 0 or more")
-    label, asked = _label(address, source), parse_bound(source.since or DEFAULT_SINCE, datetime.now(UTC))
+    label, asked = _label(address, source), parse_bound(source.since or _DEFAULT_SINCE, datetime.now(UTC))
     token = token_for(address)
     since, start = _window(asked, _finished_pulls(store, label))
     writer, status = Writer(store, label, since=start), Status("connecting")

@@ -1,3 +1,5 @@
+import signal
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
@@ -11,13 +13,15 @@ from ciview.settings import Settings, Source
 from ciview.store.database import Store
 from tests.sources.services.fake_github import GitHub
 from tests.sources.services.server import TOKEN, Answer, junit, zipped
+from tests.store.test_database import STOPPED_AT_THE_THIRD_BATCH
+from tests.store.test_loading import assert_same, tables
 
 
 @pytest.fixture
 def hub(monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("ciview.sources.services.client.RETRY_PAUSES_S", ())
+    monkeypatch.setattr("ciview.sources.services.client._RETRY_PAUSES_S", ())
     with GitHub() as fake:
         yield fake
 
@@ -83,6 +87,22 @@ def test_an_interrupted_pull_keeps_the_newest_runs_and_the_next_fetches_the_rest
     assert History(store.path).loads()["finished"].to_list() == [False, True]
 
 
+def test_a_pull_that_is_killed_and_repeated_ends_as_an_undisturbed_one(hub, store, tmp_path):
+    for number in range(6):
+        run = hub.run(1_000 * number, "failure" if number % 2 else "success")
+        hub.job(run, "unit", 1_000 * number + 10, "failure" if number % 2 else "success")
+        hub.artifact(run, "results", 1_000 * number + 100, zipped({"a.xml": junit(ebb=not number % 2)}))
+    killed, undisturbed = History(store.path), History(tmp_path / "undisturbed.duckdb")
+    arguments = ("pull", hub.source, "--api-url", hub.url, "--db", store.path)
+    done = subprocess.run([sys.executable, "-c", STOPPED_AT_THE_THIRD_BATCH, "SIGKILL", *arguments])
+    assert done.returncode == -signal.SIGKILL
+    assert killed.loads()["finished"].to_list() == [False]
+    for ci in (killed, undisturbed):
+        ci.pull(hub.source, api_url=hub.url)
+    assert tables(killed)["results"].height == 6
+    assert_same(tables(undisturbed), tables(killed))
+
+
 def test_a_secret_in_a_log_is_not_stored(hub, store):
     hub.job(hub.run(0, "failure"), "unit", 10, "failure", log=b"Error: cannot reach https://app:sesame@db.example\n")
     pull(store, Source(hub.source, hub.url))
@@ -94,8 +114,8 @@ def test_a_bare_pull_takes_every_source_of_the_settings_and_survives_a_bad_one(h
     hub.artifact(run := hub.run(0), "wheels", 50, b"")
     hub.job(run, "unit", 10)
     hub.faults["/actions/workflows"] = [Answer(429, headers={"Retry-After": 0.05})]
-    tables = (f'[[sources]]\nsource = "{name}"\napi_url = "{hub.url}"\n' for name in ("github:no/such", hub.source))
-    store.path.with_name("ciview.toml").write_text("".join(tables))
+    sources = (f'[[sources]]\nsource = "{name}"\napi_url = "{hub.url}"\n' for name in ("github:no/such", hub.source))
+    store.path.with_name("ciview.toml").write_text("".join(sources))
     status, out, err = command()
     assert status == 1
     assert "check the name no/such" in err
@@ -142,3 +162,22 @@ def test_how_many_days_back_a_pull_wants_and_lists(asked, pulls, window):
         return datetime(2026, 3, 1, tzinfo=UTC) - timedelta(days=days)
 
     assert _window(ago(asked), [(ago(first), ago(last)) for first, last in pulls]) == tuple(map(ago, window))
+
+
+def test_a_server_named_in_the_source_is_never_swapped_for_that_of_a_namesake():
+    public, own = Source("github:a/b", since="9d"), Source("github:a/b", "https://code.example/api/v3")
+    assert choose_sources(Settings(sources=(public, own)), "github:https://code.example/a/b") == [own]
+    named = "github:https://code.example/a/b"
+    assert choose_sources(Settings(sources=(public,)), named) == [Source(named)]
+    assert choose_sources(Settings(sources=(own,)), "github:a/b") == [own]
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "all_proxy"])
+def test_unusable_network_settings_are_named(hub, command, monkeypatch, variable):
+    monkeypatch.setenv(variable, hub.url.replace("http://", "odd://me:sesame@"))
+    status, _, err = command(hub.source, "--api-url", hub.url)
+    assert (status, "SSL_CERT_FILE" in err, "sesame" in err) == (1, True, False)
+
+
+def test_an_api_url_that_cannot_be_sent_is_wrong_usage(hub, command):
+    assert command(hub.source, "--api-url", f"{hub.url}/\x01")[0] == 2

@@ -12,6 +12,7 @@ from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.show import Rules
 from ciview.cli.terminal import say, warn
 from ciview.errors import CiviewError
+from ciview.settings import settings_for
 from ciview.text import count
 
 _REPOSITORY = "github:OWNER/REPO or a web address. Default: the GitHub source in ciview.toml, else $GITHUB_REPOSITORY."
@@ -38,7 +39,7 @@ def publish(
     from ciview.sources.services.address import token_for
 
     ci = history(db, project, settings)
-    address = choose_repository(ci._settings, repository, api_url)
+    address = choose_repository(settings_for(ci.path, settings), repository, api_url)
     comment = pull_request_comment(ci, pr) if pr else None
     wanted = ci.issues(rules) if issues or not pr else None
     for note in ci.notes():

@@ -22,7 +22,7 @@ def pull_request_comment(ci: History, pr: int) -> str:
     if revision.jobs or not benchmarks:
         triage = triage_comment(ci.triage(pr=pr), revision, _ROOM - len(benchmarks.encode()))
     project = hashlib.blake2b(revision.project.encode(), digest_size=4).hexdigest()
-    simulated = SIMULATED if ci._settings.simulated else None
+    simulated = SIMULATED if ci.window().simulated else None
     return paragraphs(f"<!-- ciview:comment:{project} -->", triage, benchmarks, simulated, _FOOTER)
 
 

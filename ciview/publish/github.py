@@ -6,19 +6,17 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx
 
 from ciview.errors import CiviewError, UsageError
+from ciview.formats.members import at
 from ciview.formats.services.payloads import Json
-from ciview.redaction import redact
 from ciview.settings import Settings
 from ciview.sources.services.address import Address, parse_address
 from ciview.sources.services.client import Client, ServiceError
-from ciview.text import plain, shorten
 
 LABEL = "ciview"
 
@@ -66,27 +64,24 @@ class Repository:
     """With no token it asks nothing, and finds nothing."""
 
     def __init__(self, address: Address, token: str | None) -> None:
-        self._address, self._token = address, token or ""
-        self._reader = Client(address, self._token, lambda seconds: None)
-        headers = address.headers(self._token) | {"User-Agent": "ciview"} if token else {}
-        self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(60, connect=15))
+        self._client = Client(address, token or "", lambda seconds: None)
+        self._has_token = bool(token)
 
     def close(self) -> None:
-        self._reader.close()
-        self._http.close()
+        self._client.close()
 
     def comments(self, pr: int) -> list[Published]:
-        return list(self._ours(self._reader.items(f"/issues/{pr}/comments"), "id")) if self._token else []
+        return list(self._ours(self._client.items(f"/issues/{pr}/comments"), "id")) if self._has_token else []
 
     def issues(self) -> list[Published]:
         """By label and by author, so that neither a removed label nor another token leads to a second issue."""
-        if not self._token:
+        if not self._has_token:
             return []
         queries = ({"labels": LABEL}, {"creator": self._login or _ACTIONS_BOT})
         found = {
             item["number"]: item
             for query in queries
-            for item in self._reader.items("/issues", None, state="all", **query)
+            for item in self._client.items("/issues", None, state="all", **query)
         }
         return list(self._ours((item for item in found.values() if "pull_request" not in item), "number"))
 
@@ -103,13 +98,13 @@ class Repository:
     @cached_property
     def _login(self) -> str | None:
         """The token's user. An app's token, such as that of an Actions job, has none."""
-        response = self._ask("GET", f"{self._address.api_url}/user")
-        # Not knowing who we are could lead to a second copy of everything.
-        if response.is_server_error or response.status_code == 401:
-            raise ServiceError(f"GitHub answered {self._refusal(response)}", response.status_code)
-        with suppress(ValueError, KeyError, TypeError):
-            return str(response.json()["login"])
-        return None
+        try:
+            login: str | None = at(self._client.get_outside("/user"), "login")
+        except ServiceError as error:
+            if error.status not in (403, 404):  # Not knowing who we are could lead to a second copy of everything.
+                raise
+            return None
+        return login
 
     def _ours(self, items: Iterable[Json], key: str) -> Iterator[Published]:
         """Anyone can paste a marker, so it counts only on the first line, and only from an author who is trusted."""
@@ -126,9 +121,9 @@ class Repository:
         return is_bot or author.get("login") == self._login or item.get("author_association") in _MAINTAINERS
 
     def _write(self, method: str, path: str, fields: dict[str, Any]) -> None:
-        """Repeated only after a refusal for the rate limit: one that got no answer may have taken effect."""
+        """Repeated only after a refusal for the rate limit."""
         for waits_left in reversed(range(_WAITS + 1)):
-            response = self._ask(method, self._address.root + path, fields)
+            response = self._client.write(method, path, fields)
             if response.is_success:
                 return
             wait = response.headers.get("retry-after", "") if response.status_code in (403, 429) else ""
@@ -137,21 +132,10 @@ class Repository:
             time.sleep(int(wait))
         raise ServiceError(f"{method} {path} was answered {self._refusal(response)}", response.status_code)
 
-    def _ask(self, method: str, url: str, fields: dict[str, Any] | None = None) -> httpx.Response:
-        try:
-            return self._http.request(method, url, json=fields)
-        except httpx.HTTPError as error:
-            raise ServiceError(
-                f"{url} gave no answer ({type(error).__name__}); check the network and --api-url"
-            ) from None
-
     def _refusal(self, response: httpx.Response) -> str:
-        said = response.reason_phrase
-        with suppress(ValueError, KeyError, TypeError):
-            said = str(response.json()["message"])
-        said = shorten(plain(redact(said.replace(self._token, "***"))), 200).rstrip(".")
+        answer = self._client.answer(response)
         if response.is_redirect:
-            said += "; the repository has moved, so give its new name"
-        elif response.status_code in (401, 403, 404) and "rate limit" not in said.lower():
-            said += "; GITHUB_TOKEN must be a token with write access to Issues and Pull requests"
-        return f"{response.status_code} {said}"
+            return f"{answer}; the repository has moved, so give its new name"
+        if response.status_code in (401, 403, 404) and "rate limit" not in answer.lower():
+            return f"{answer}; GITHUB_TOKEN must be a token with write access to Issues and Pull requests"
+        return answer

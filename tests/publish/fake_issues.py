@@ -18,6 +18,7 @@ class FakeIssues(HTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.issues, self.comments, self.writes = [], [], []
         self.refusals = []  # Answers to the next writes: a status and headers.
+        self.replies = {}  # A path, and the answers that it gives before its own: a status, headers and a body.
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def add_issue(self, author=ME, **fields):
@@ -57,6 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         status, headers = 200, {}
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             status, body = 401, {"message": "Bad credentials"}
+        elif server.replies.get(path):
+            status, headers, body = server.replies[path].pop(0)
         elif path == "/user":
             body = ME["user"]
         elif self.command == "GET":

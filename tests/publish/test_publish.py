@@ -117,6 +117,24 @@ def test_a_token_that_may_not_write_stops_it(github, publish):
     assert not github.writes
 
 
+def test_a_rate_limit_on_asking_who_we_are_leads_to_no_second_copy(github, publish):
+    publish("broken", "--pr", "7", "--apply")
+    github.replies["/user"] = [(403, {"Retry-After": "0"}, {"message": "API rate limit exceeded"})]
+    assert (publish("broken", "--pr", "7", "--apply").exit_code, github.writes) == (0, [])
+
+
+def test_an_apps_token_has_no_user_and_may_still_publish(github, publish):
+    github.replies["/user"] = [(403, {}, {"message": "Resource not accessible by integration"})]
+    assert (publish("broken", "--apply").exit_code, len(github.issues)) == (0, 2)
+
+
+@pytest.mark.parametrize("reply", [{"ok": True}, ["a"], None])
+def test_a_server_that_is_not_github_is_a_clear_error(github, publish, reply):
+    github.replies["/issues"] = [(200, {}, reply)]
+    error = publish("broken", "--apply").exception
+    assert (isinstance(error, CiviewError), "--api-url" in str(error), github.writes) == (True, True, [])
+
+
 def test_the_repository_comes_from_the_settings():
     settings = Settings(sources=(Source("gitlab:acme/old"), Source("github:acme/shop", "https://git.acme.test/api/v3")))
     for named in (None, "acme/shop"):

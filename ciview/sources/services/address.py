@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
+import httpx
+
 from ciview.errors import CiviewError, UsageError
 
 
@@ -113,7 +115,8 @@ def _split(url: str, what: str) -> tuple[str, str]:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
-    except ValueError:
+        httpx.URL(url)
+    except (ValueError, httpx.InvalidURL):
         valid = False
     if not valid:
         raise UsageError(f"{what} must be an address like https://HOST/PATH")

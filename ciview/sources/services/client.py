@@ -15,6 +15,7 @@ from typing import IO, Any
 import httpx
 
 from ciview.errors import CiviewError
+from ciview.formats.members import at
 from ciview.formats.services.payloads import Json
 from ciview.redaction import redact
 from ciview.sources.services.address import Address
@@ -22,9 +23,9 @@ from ciview.text import plain, shorten
 from ciview.times import parse_time
 
 PAGE_SIZE = 100
-RETRY_PAUSES_S = (0.5, 1, 2, 4, 8)
 GONE = (404, 410)
 
+_RETRY_PAUSES_S = (0.5, 1, 2, 4, 8)
 _MAX_REDIRECTS = 5
 _MAX_REFUSALS = 8  # Of one request, each waited out.
 _LIMIT_HEADERS = ("x-ratelimit", "ratelimit", "ratelimit-user")
@@ -57,7 +58,11 @@ class Client:
     def __init__(self, address: Address, token: str, countdown: Callable[[int], None]) -> None:
         self._address, self._token, self._countdown = address, token, countdown
         self._api = httpx.URL(address.api_url)
-        self._http = httpx.Client(headers={"User-Agent": "ciview"}, timeout=httpx.Timeout(90, connect=15))
+        try:
+            self._http = httpx.Client(headers={"User-Agent": "ciview"}, timeout=httpx.Timeout(90, connect=15))
+        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+            cause = self._harmless(str(error))
+            raise CiviewError(f"cannot connect ({cause}); check the proxy variables and SSL_CERT_FILE") from None
         self._resume_at = 0.0
         self._stopped = threading.Event()
 
@@ -70,6 +75,10 @@ class Client:
 
     def get(self, path: str, **query: Any) -> Any:
         return self._json(self._url(path, query))[0]
+
+    def get_outside(self, path: str) -> Any:
+        """Like `get`, for a path of the API that belongs to no source."""
+        return self._json(httpx.URL(self._address.api_url + path))[0]
 
     def find(self, path: str, **query: Any) -> Any:
         """Like `get`, but None for what is not there."""
@@ -91,11 +100,30 @@ class Client:
 
     def items(self, path: str, key: str | None = None, **query: Any) -> Iterator[Json]:
         for page in self.pages(path, **query):
-            yield from page[key] if key else page
+            items = at(page, key) if key else page
+            if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+                raise ServiceError(f"{self._address.api_url} did not answer with a list; check --api-url")
+            yield from items
 
     def download(self, path: str, target: Path, *, limit: float = math.inf, accept: str | None = None) -> None:
         with target.open("wb") as file:
             self._fetch(self._url(path, {}), file, limit, {"Accept": accept} if accept else {})
+
+    def write(self, method: str, path: str, fields: Json) -> httpx.Response:
+        """Sent once and not redirected, since a write that got no answer may have taken effect."""
+        headers = self._address.headers(self._token)
+        try:
+            return self._http.request(method, self._url(path, {}), json=fields, headers=headers)
+        except httpx.HTTPError as error:
+            cause = type(error).__name__
+            raise ServiceError(f"{self._api.host} gave no answer ({cause}); check the network and --api-url") from None
+
+    def answer(self, response: httpx.Response) -> str:
+        """The status and the server's words for it, fit to print."""
+        status, said = response.status_code, response.reason_phrase
+        with suppress(ValueError, AttributeError):
+            said = str(response.json().get("message") or response.json().get("error") or said)
+        return f"{status} {self._harmless(said.removeprefix(f'{status} '))}"
 
     def _url(self, path: str, query: Mapping[str, Any]) -> httpx.URL:
         params = {name: value for name, value in query.items() if value is not None}
@@ -111,7 +139,7 @@ class Client:
 
     def _fetch(self, url: httpx.URL, body: IO[bytes], limit: float, headers: dict[str, str]) -> httpx.Response:
         """Each try starts at the API, since a signed address lasts only a minute."""
-        pauses, refusals = iter(RETRY_PAUSES_S), 0
+        pauses, refusals = iter(_RETRY_PAUSES_S), 0
         while True:
             self._wait_for_quota()
             body.seek(0)
@@ -150,12 +178,8 @@ class Client:
         raise ServiceError(f"{self._api.host} redirects without end; check --api-url")
 
     def _failure(self, response: httpx.Response, at_home: bool) -> Exception:
-        status, said = response.status_code, response.reason_phrase
-        with suppress(ValueError, AttributeError):
-            said = str(response.json().get("message") or response.json().get("error") or said)
-        answer = f"{status} {self._harmless(said.removeprefix(f'{status} '))}"
-        wait_s = _wait_asked(response)
-        if status == 429 or (status == 403 and (wait_s is not None or "rate limit" in said.lower())):
+        status, answer, wait_s = response.status_code, self.answer(response), _wait_asked(response)
+        if status == 429 or (status == 403 and (wait_s is not None or "rate limit" in answer.lower())):
             return _Limited(wait_s)
         if status >= 500 or status == 408 or (status == 403 and not at_home):
             return _Again(answer)

@@ -10,7 +10,7 @@ from itertools import islice
 from ciview.errors import CiviewError
 from ciview.records import Batch, Commit, Document, PullRequest
 from ciview.sources.services.buildkite import Buildkite
-from ciview.sources.services.client import ServiceError
+from ciview.sources.services.client import GONE, ServiceError
 from ciview.sources.services.github import GitHub
 from ciview.sources.services.gitlab import GitLab
 from ciview.sources.services.runs import run_documents, run_key
@@ -19,7 +19,7 @@ from ciview.sources.services.service import Listed, Service, Session, admits, st
 SERVICES: dict[str, Callable[[Session], Service]] = {"github": GitHub, "buildkite": Buildkite, "gitlab": GitLab}
 
 # Called with what is going on, how much of it is done, and how much there is if that is known.
-Stage = Callable[[str, int, int | None], None]
+_Stage = Callable[[str, int, int | None], None]
 
 _THREADS = 4
 _LOOK_BACK = 5  # Trunk runs, for a job's previous outcome.
@@ -27,7 +27,7 @@ _FAILURES_IN_A_ROW = 8
 _ODD_REPLY = (LookupError, TypeError, ValueError, AttributeError)
 
 
-def documents(service: Service, stage: Stage) -> Generator[list[Document], None, None]:
+def documents(service: Service, stage: _Stage) -> Generator[list[Document], None, None]:
     """The new documents, a run's at a time. While there are none, an empty list comes every second."""
     session = service.session
     try:
@@ -44,7 +44,7 @@ def documents(service: Service, stage: Stage) -> Generator[list[Document], None,
         raise CiviewError(f"{_odd(error)}; check --api-url") from error
 
 
-def _listing(service: Service, stage: Stage) -> list[Listed]:
+def _listing(service: Service, stage: _Stage) -> list[Listed]:
     listed = {}
     for number, each in enumerate(service.runs(), 1):
         stage("listing runs", number, None)
@@ -65,7 +65,7 @@ def _predecessors(listed: Sequence[Listed], trunk: str | None) -> dict[str | Non
 
 
 def _fetched(
-    service: Service, wanted: Sequence[Listed], before: dict[str | None, list[Listed]], stage: Stage
+    service: Service, wanted: Sequence[Listed], before: dict[str | None, list[Listed]], stage: _Stage
 ) -> Iterator[list[Document]]:
     """Fetch a few runs ahead of the one that is being stored, and no more."""
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -82,7 +82,7 @@ def _fetched(
                     found, failures = ahead.popleft().result(), 0
                 except (ServiceError, OSError, *_ODD_REPLY) as error:
                     found, failures = [], failures + 1
-                    _note_failure(service.session, each, error, give_up=failures == _FAILURES_IN_A_ROW)
+                    _note_failure(service.session, each, error, give_up=failures >= _FAILURES_IN_A_ROW)
                 yield _unheld(service.session, found)
         except BaseException:
             service.client.stop()
@@ -92,7 +92,7 @@ def _fetched(
 def _note_failure(session: Session, listed: Listed, error: Exception, *, give_up: bool) -> None:
     status = error.status if isinstance(error, ServiceError) else None
     cause = str(error) if isinstance(error, ServiceError | OSError) else _odd(error)
-    if status in (404, 410):
+    if status in GONE:
         session.notes.warn(f"run {listed.run.origin.run} was deleted while it was being fetched")
     elif give_up or status in (401, 429):
         raise CiviewError(cause) from error

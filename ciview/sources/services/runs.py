@@ -25,13 +25,9 @@ from ciview.sources.services.service import Artifact, Fetched, Listed, Service
 
 def run_key(listed: Listed, source: Source) -> str:
     """Options that bring more of a run are part of its key, so that changing them takes a second look."""
-    usual = Source(source.source)
-    options = [
-        name for name in ("artifacts", "max_artifact_mb", "passing_logs") if vars(source)[name] != vars(usual)[name]
-    ]
-    return f"run {listed.run.origin.run} {listed.version}" + "".join(
-        f" {name}={vars(source)[name]}" for name in options
-    )
+    options = {name: getattr(source, name) for name in ("artifacts", "max_artifact_mb", "passing_logs")}
+    unusual = "".join(f" {name}={value}" for name, value in options.items() if value != getattr(Source, name))
+    return f"run {listed.run.origin.run} {listed.version}{unusual}"
 
 
 def run_documents(service: Service, listed: Listed, before: Sequence[Listed]) -> list[Document]:
@@ -93,10 +89,13 @@ class _Details:
 
     def add_parsed_reports(self) -> None:
         with self._trying({each.id for each in self._fetched.executions}, "the test report", "reports"):
-            for execution, results in list(self._service.parsed_reports(self._fetched, self._reported)):
+            for execution, results in list(
+                self._service.parsed_reports(self._fetched, self._reported | self._undecided)
+            ):
                 self._reported.add(execution.id)
                 if not self._session.holds(key := f"job {execution.id} tests"):
-                    batch = Batch(execution.job.origin, results=result_frame(results))
+                    # Keyed, so that it gives way to the report itself if a later pull brings that.
+                    batch = Batch(execution.job.origin, results=result_frame(results), keyed=True)
                     self.documents.append(self._session.document(key, [batch] if results else []))
                     self._session.notes.count("reports")
 

@@ -120,7 +120,7 @@ class Service(ABC):
     def log_path(self, execution: Execution) -> str: ...
 
     def parsed_reports(self, fetched: Fetched, reported: set[str]) -> Iterable[tuple[Execution, list[Result]]]:
-        """The results that the service itself has read, for jobs whose artifacts held no report."""
+        """The results that the service itself has read, less those of the jobs whose report is held or may yet come."""
         return ()
 
     def histories(self) -> Iterable[Document]:

@@ -97,8 +97,8 @@ def test_redirects_and_next_pages_stay_on_the_api(hub, client):
     elsewhere = hub.redirect(b"[]").headers["Location"].rpartition("/")[0]
     hub.faults["/moved"] = [Answer(301, headers={"Location": f"{hub.root}/list"})]
     link = {"Link": f'<{elsewhere}{hub.root}/list?page=2>; rel="next"'}
-    hub.faults["/list"] = [Answer(body=[1], headers=link), Answer(body=[2])]
-    assert (list(client.items("/moved")), hub.leaks) == ([1, 2], [])
+    hub.faults["/list"] = [Answer(body=[{"id": 1}], headers=link), Answer(body=[{"id": 2}])]
+    assert (list(client.items("/moved")), hub.leaks) == ([{"id": 1}, {"id": 2}], [])
 
 
 def test_a_web_page_is_not_taken_for_the_api(hub, client):

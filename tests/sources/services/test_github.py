@@ -221,3 +221,10 @@ def test_a_token_that_may_not_read_checks_loses_only_annotations(hub):
     refused, allowed = hub.pull(), hub.pull()
     assert (refused.jobs[0].annotations, len(refused.logs), len(refused.notes.warnings)) == (None, 1, 1)
     assert [note.message for note in allowed.jobs[0].annotations] == ["Exit 1"]
+
+
+def test_a_pull_gives_up_after_many_failures_in_a_row_even_if_a_deleted_run_is_among_them(hub):
+    for n in range(12):
+        hub.faults[f"/actions/runs/{hub.run(-n)}/jobs"] = [Answer(404 if n == 7 else 400)]
+    with pytest.raises(CiviewError, match="400"):
+        hub.pull()

@@ -138,3 +138,24 @@ def test_a_child_pipeline_has_its_parents_event_and_its_own_workflow(lab):
     lab.bridges[parent["id"]] = [{"name": "web", "downstream_pipeline": {"id": child["id"]}}]
     runs = [(run.origin.workflow, run.event) for run in lab.pull().runs]
     assert runs == [("harbour/sea/tides/web", "schedule"), ("harbour/sea/tides", "schedule")]
+
+
+@pytest.mark.parametrize("hindrance", ["a server error", "the size limit"])
+def test_an_archive_that_comes_with_a_later_pull_does_not_double_its_tests(lab, ci, monkeypatch, hindrance):
+    monkeypatch.setenv("GITLAB_TOKEN", TOKEN)
+    job = lab.job(lab.pipeline(0, "failed"), "unit", "failed", artifacts=[JUNIT, ARCHIVE])
+    lab.archives[job] = zipped({"out/junit.xml": junit(ebb=False)})
+    lab.suite("unit", ebb="failed")
+    lab.faults[f"/jobs/{job}/artifacts"] = [Answer(503)] * 3 * (hindrance == "a server error")
+    ci.pull(lab.source, api_url=lab.url, max_artifact_mb=0 if hindrance == "the size limit" else None)
+    ci.pull(lab.source, api_url=lab.url)
+    assert ci.sql("select test, message from results").rows() == [("tide::ebb", "too wet")]
+
+
+def test_the_parsed_report_waits_for_an_archive_that_may_yet_come(lab):
+    pipeline = lab.pipeline(0)
+    first = lab.job(pipeline, "unit 1/2", artifacts=[JUNIT, ARCHIVE])
+    lab.job(pipeline, "unit 2/2", artifacts=[JUNIT])
+    lab.suite("unit", ebb="success")
+    lab.faults[f"/jobs/{first}/artifacts"] = [Answer(503)] * 3
+    assert lab.pull().results() == []
