@@ -5,15 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from ciview.analysis.outcomes import Outcomes
-from ciview.analysis.signatures import Signature, sign, sign_log
+from ciview.analysis.signatures import Signature, sign
+from ciview.analysis.signer import Signer
 from ciview.analysis.snapshot import Snapshot, sql_beside
-from ciview.formats.logs import explain
 from ciview.settings import Settings
 
 SIGNED = pl.Schema(
@@ -31,7 +30,14 @@ _MACHINES_FAULT = re.compile(
 )
 
 
-def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
+def failed_tests_and_jobs(snapshot: Snapshot, outcomes: Outcomes) -> tuple[pl.DataFrame, pl.DataFrame]:
+    signer = Signer(snapshot)
+    failed = _failed_tests(snapshot, outcomes, signer), _failed_jobs(snapshot, outcomes, signer)
+    signer.keep()
+    return failed
+
+
+def _failed_tests(snapshot: Snapshot, outcomes: Outcomes, signer: Signer) -> pl.DataFrame:
     """job_id, series, slot, attempt, passed_at, own_url and the columns of `SIGNED`."""
     jobs = outcomes.jobs.filter(pl.col("tests_failed") > 0)
     holders = jobs.select("job_id", fact_id="fact_ids").explode("fact_id")
@@ -48,8 +54,7 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
     messages = dict(snapshot.query(query, wanted=failed.select("message_id").unique()).iter_rows())
 
     def signed(pairs: pl.DataFrame) -> pl.DataFrame:
-        patterns = snapshot.settings.infrastructure
-        signatures = (sign(messages.get(message), test, infrastructure=patterns) for message, test in pairs.iter_rows())
+        signatures = (signer.message(messages.get(message), test) for message, test in pairs.iter_rows())
         return pairs.hstack(signed_frame(signatures, snapshot.settings))
 
     # Only a bland message's signature depends on its test.
@@ -59,11 +64,11 @@ def failed_tests(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
     return failed.join(signatures, ["message_id", "test"]).drop("test_id", "test", "config", "message_id")
 
 
-def failed_jobs(snapshot: Snapshot, outcomes: Outcomes) -> pl.DataFrame:
+def _failed_jobs(snapshot: Snapshot, outcomes: Outcomes, signer: Signer) -> pl.DataFrame:
     """job_id, series, slot, attempt, has_log and the columns of `SIGNED`, from the job's own accounts."""
     jobs = outcomes.jobs.filter(status="failed")
     signatures = [
-        _best(_accounts(job, logs.get(job["log_id"]), snapshot.settings), job)
+        _best(_accounts(job, logs.get(job["log_id"]), signer), job)
         for some in jobs.iter_slices(_LOGS_AT_ONCE)
         for logs in [logs_of(snapshot, some["log_id"])]
         for job in some.select("config", "log_id", "message", "reason", "steps", "annotations").iter_rows(named=True)
@@ -80,18 +85,18 @@ def logs_of(snapshot: Snapshot, log_ids: pl.Series) -> dict[int, str]:
     return dict(snapshot.query(query, wanted=log_ids.drop_nulls().to_frame()).iter_rows())
 
 
-def _accounts(job: dict[str, Any], log: str | None, settings: Settings) -> Iterator[Signature]:
+def _accounts(job: dict[str, Any], log: str | None, signer: Signer) -> Iterator[Signature]:
     """What each source says of why the job failed, the usually most telling first."""
     reason = (job["reason"] or "").replace("_", " ")
     if _MACHINES_FAULT.search(job["reason"] or ""):
-        yield replace(sign(f"The CI service reports: {reason}"), infrastructure=f"the service reports {reason}")
-    if log and (found := explain(log, settings.log_rules)).headline:
-        yield sign_log(found.headline, found.excerpt, infrastructure=settings.infrastructure)
+        yield sign(f"The CI service reports: {reason}")._replace(infrastructure=f"the service reports {reason}")
+    if log and (of_log := signer.log(log)):
+        yield of_log
     errors = [note["message"] for note in job["annotations"] or () if note["severity"] == "error"]
     for message in filter(None, (job["message"], *errors)):
-        yield sign(message, job["config"], infrastructure=settings.infrastructure)
+        yield signer.message(message, job["config"])
     if "time" in reason:
-        yield replace(sign("The job ran out of time"), bland=True)
+        yield sign("The job ran out of time")._replace(bland=True)
 
 
 def _best(accounts: Iterable[Signature], job: dict[str, Any]) -> Signature:
@@ -105,21 +110,20 @@ def _best(accounts: Iterable[Signature], job: dict[str, Any]) -> Signature:
 
 def signed_frame(signatures: Iterable[Signature], settings: Settings) -> pl.DataFrame:
     """The signatures under the user's rules for clusters. For each thing that rules can say, the first wins."""
-    rows = []
-    for signature in signatures:
-        rules = [
-            rule
-            for rule in settings.clusters
-            if signature.cluster in rule.ids or (rule.match and rule.match.search(signature.headline))
-        ]
-        name, cause, ticket = (
-            next(filter(None, (getattr(rule, key) for rule in rules)), None) for key in ("name", "cause", "ticket")
-        )
-        identity = (_cluster_id(name), name) if name else (signature.cluster, signature.title)
-        rows.append(
-            (*identity, signature.headline, signature.excerpt, signature.bland, signature.infrastructure, cause, ticket)
-        )
+    rows = [_ruled(each, settings) if settings.clusters else (*each, None, None) for each in signatures]
     return pl.DataFrame(list(zip(*rows, strict=True)) or None, SIGNED, orient="col")
+
+
+def _ruled(signature: Signature, settings: Settings) -> tuple[object, ...]:
+    rules = [
+        rule
+        for rule in settings.clusters
+        if signature.cluster in rule.ids or (rule.match and rule.match.search(signature.headline))
+    ]
+    name, cause, ticket = (
+        next(filter(None, (getattr(rule, key) for rule in rules)), None) for key in ("name", "cause", "ticket")
+    )
+    return (*(signature._replace(cluster=_cluster_id(name), title=name) if name else signature), cause, ticket)
 
 
 def _cluster_id(name: str) -> str:

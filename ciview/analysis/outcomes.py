@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ciview.analysis.bits import WORD, Bits, Layout
 from ciview.analysis.slots import SLOT, slots_of
@@ -28,6 +30,10 @@ class Outcomes:
     def where(self, condition: pl.Expr | str) -> Bits:
         """The slots that meet the condition, for every series."""
         return self.passed.layout.for_all_series(self.slots.filter(condition)["slot"])
+
+    def by_slot(self, column: str) -> NDArray[Any]:
+        """An array to index with slots."""
+        return self.of_slots(np.arange(self.passed.layout.stop.max(initial=0)), column).to_series().to_numpy()
 
     def of_slots(self, slots: object, *columns: str) -> pl.DataFrame:
         """These columns for each slot, null for -1."""

@@ -7,11 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import duckdb
 import polars as pl
 
 from ciview.analysis.snapshot import RUN, Snapshot
-from ciview.errors import UsageError
 from ciview.store.database import Connection, reading
 
 FrameOf = Callable[[Snapshot], pl.DataFrame]
@@ -81,31 +79,6 @@ TABLES: dict[str, FrameOf] = {
 }
 
 
-def run_sql(
-    query: str, snapshots: Sequence[Snapshot], views: Mapping[str, FrameOf], values: Mapping[str, object]
-) -> pl.DataFrame:
-    """Answer a query that only reads. Just the tables and views that it names are computed."""
-    try:
-        statements = duckdb.extract_statements(query)
-        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
-            raise UsageError("the query must be one SELECT: `ciview sql` only reads")
-        given = {name.lower(): value for name, value in values.items() if isinstance(value, pl.DataFrame)}
-        wanted = {name: f for name, f in {**TABLES, **views}.items() if _mentions(query, name) and name not in given}
-        with defined(snapshots, wanted) as connection:
-            for name, frame in given.items():
-                connection.register(name, frame.to_arrow())
-            return _answer(
-                connection, query, {name: value for name, value in values.items() if name.lower() not in given}
-            )
-    except duckdb.CatalogException as error:
-        known = f"The tables are {', '.join(TABLES)}; the views are {', '.join(views)}"
-        raise UsageError(
-            f"{str(error).splitlines()[0]}\n{known}" if "Table with" in str(error) else str(error)
-        ) from None
-    except duckdb.Error as error:
-        raise UsageError(str(error)) from None
-
-
 @contextmanager
 def defined(snapshots: Sequence[Snapshot], tables: Mapping[str, FrameOf]) -> Iterator[Connection]:
     """A read-only connection on which these tables exist, with the rows of all the snapshots' projects."""
@@ -123,15 +96,6 @@ def defined(snapshots: Sequence[Snapshot], tables: Mapping[str, FrameOf]) -> Ite
         for name, frame in frames.items():
             _define(connection, name, frame)
         yield connection
-
-
-def _mentions(query: str, name: str) -> bool:
-    if re.match(r"(?i)\s*(?:show|describe)\s+(?:all\s+)?tables\b", query) or "information_schema" in query.lower():
-        return True
-    return (
-        re.search(rf"(?i)(?:\b(?:from|join|describe|summarize|show|table|pivot|unpivot)|[,(.])\s*\"?{name}\b", query)
-        is not None
-    )
 
 
 def _define(connection: Connection, name: str, frame: pl.DataFrame) -> None:
@@ -155,23 +119,3 @@ def _extra_columns(connection: Connection, table: str) -> dict[str, str]:
             if owner == table and re.fullmatch(r"\w+", key):
                 types[key] = max(sql_type, types.get(key, "BIGINT"), key=widening.index)
     return dict(sorted(types.items()))
-
-
-def _answer(connection: Connection, query: str, parameters: dict[str, object]) -> pl.DataFrame:
-    """The rows, in types that polars, Altair and JSON all take."""
-    relation = connection.sql(query, params=parameters or None)
-    casts = {
-        "HUGEINT": "bigint",
-        "DECIMAL": "double",
-        "INTERVAL": "text",
-        "BIT": "text",
-        "BIGNUM": "text",
-        "UUID": "text",
-    }
-    columns = [
-        f"#{number}::{casts[kind]}" if (kind := str(sql_type).partition("(")[0]) in casts else f"#{number}"
-        for number, sql_type in enumerate(relation.types, 1)
-    ]
-    names = [name.replace('"', '""') for name in relation.columns]
-    named = ", ".join(f'{column} as "{name}"' for column, name in zip(columns, names, strict=True))
-    return pl.DataFrame(relation.select(named).pl())

@@ -13,10 +13,8 @@ from ciview.analysis.outcomes import Outcomes
 from ciview.analysis.regimes import last_regime
 from ciview.analysis.statistics import wilson
 
-_RARE_FLAKES = 2
-RARE_LAPSES_AFTER_RUNS = 100
-_RARE_LAPSES_AFTER = timedelta(days=30), 20  # Or this long, with this many clean runs.
-_REGIMES = dict.fromkeys(("series", "start", "before", "last_flake", "clean_runs", "clean_needed"), pl.Int64)
+_COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
+_REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
 
 
 def first_attempts(outcomes: Outcomes, causes: Causes) -> tuple[Bits, Bits]:
@@ -84,47 +82,39 @@ def _retired(frame: pl.DataFrame, ran: Bits, outcomes: Outcomes) -> pl.Series:
 
 
 def _with_rates(frame: pl.DataFrame, tried: Bits, flaked: Bits, outcomes: Outcomes) -> pl.DataFrame:
-    rows = []
+    rows, times = [], outcomes.by_slot("time")
     for series in np.flatnonzero(flaked.count(frame["series"])).tolist():
         own = np.flatnonzero(tried.row(series))
-        regime = last_regime(flaked.row(series)[own])
-        slots = (own + tried.layout.first[series]).tolist()
-        before = slots[regime.start - 1] if regime.start else -1
-        rows.append((series, slots[regime.start], before, slots[-1 - regime.clean], regime.clean, regime.clean_needed))
+        slots = own + tried.layout.first[series]
+        start, clean, needed, fixed = last_regime(flaked.row(series)[own], times[slots])
+        before = int(slots[start - 1]) if start else -1
+        rows.append((series, int(slots[start]), before, int(slots[-1 - clean]), clean, needed, fixed))
     frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")
-    every, first = frame["series"], pl.Series(tried.layout.first)
-    start = frame["start"].fill_null(first)
-    began = outcomes.of_slots(flaked.next(every, start), "position", "time")
+    every, since = frame["series"], frame["start"].fill_null(pl.Series(tried.layout.first))
+    began = outcomes.of_slots(flaked.next(every, since), "position", "time")
     frame = frame.with_columns(
         last_flake_at=outcomes.of_slots(frame["last_flake"], "time").to_series(),
-        all_flakes=pl.Series(flaked.count(every)),
         flaky_since=began["time"],
         flaky_from=_trunk_commits(began, outcomes),
         flaky_after=_trunk_commits(outcomes.of_slots(frame["before"], "position"), outcomes),
     )
-    clean, rare = pl.col("clean_runs"), pl.col("all_flakes") <= _RARE_FLAKES
-    long_ago = (pl.col("last_ran") - pl.col("last_flake_at") > _RARE_LAPSES_AFTER[0]) & (clean >= _RARE_LAPSES_AFTER[1])
-    needed = (
-        pl.when(rare).then(pl.col("clean_needed").clip(upper_bound=RARE_LAPSES_AFTER_RUNS)).otherwise("clean_needed")
-    )
-    flaky = ((clean < needed) & ~(rare & long_ago).fill_null(False)).fill_null(False)
+    to_go = pl.col("clean_needed") - pl.col("clean_runs")
     frame = frame.with_columns(
-        flaky=flaky,
-        cured=(clean >= pl.col("clean_needed")).fill_null(False) & ~rare,
-        clean_runs_needed=pl.when(flaky).then(needed - clean),
+        flaky=(to_go > 0).fill_null(False),
+        cured=pl.col("cured").fill_null(False),
+        clean_runs_needed=pl.when(to_go > 0).then(to_go),
     )
-    start = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(start)).to_series()
+    since = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(since)).to_series()
     frame = frame.with_columns(
-        regime_runs=pl.Series(tried.count(every, start)), regime_flakes=pl.Series(flaked.count(every, start))
+        regime_runs=pl.Series(tried.count(every, since)), regime_flakes=pl.Series(flaked.count(every, since))
     )
-    runs = pl.when(pl.col("has_passed") & (pl.col("regime_runs") > 0)).then(
-        "regime_runs"
-    )  # Failures alone give no rate.
+    # Failures alone give no rate.
+    runs = pl.when(pl.col("has_passed") & (pl.col("regime_runs") > 0)).then("regime_runs")
     low, high = wilson(pl.col("regime_flakes"), runs)
     frame = frame.with_columns(
         flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
     )
-    return frame.drop("start", "before", "last_flake", "clean_needed", "all_flakes")
+    return frame.drop("start", "before", "last_flake", "clean_needed")
 
 
 def _trunk_commits(slots: pl.DataFrame, outcomes: Outcomes) -> pl.Series:

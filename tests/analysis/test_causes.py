@@ -196,6 +196,13 @@ def test_jobs_are_series_too_and_lend_their_runs_to_tests_known_only_by_failures
     }
 
 
+def test_a_fix_wins_back_nothing_where_the_change_failed_too(ci):
+    proposed = [pull_request("broken", "K", 1, 18), pull_request("sound", "T", 1, 18)]
+    load(ci, trunk("broken", "." * 12 + "K" * 8, job="other"), trunk("sound", "." * 20), proposed[1])
+    load(ci, proposed[0] | {"job": "other"})
+    assert ci.fixes(branch="topic-1").select("fix", "builds_won_back", "builds_lost").rows() == [("broken", 0, 1)]
+
+
 def test_a_fix_wins_back_only_the_builds_that_nothing_else_loses(ci):
     load(
         ci,
@@ -299,6 +306,7 @@ def test_a_pull_request_that_keeps_failing_is_neither_an_outage_nor_a_flake(ci):
     thrice = [row for number in (3, 4, 5) for row in pushes("stale", "XXX", number, 6 * number)]
     load(ci, suite(CALM), many, trunk("flaky", FLAKY), pushes("flaky", "F" * 8, 2, 9), trunk("stale", CALM), thrice)
     assert set(causes(ci, trunk=False)) == {"change"}
+    assert "too regularly" in ci.failures(test="flaky", branch="topic-2")["evidence"][0]
 
 
 @pytest.mark.parametrize("marks", ["......XX......", "............XX", "..........X"])
@@ -339,3 +347,38 @@ def test_with_no_times_a_tables_order_counts_and_reports_prove_nothing(ci, tmp_p
 def test_a_list_of_failures_alone_decides_nothing(ci):
     load(ci, trunk("a", "K" * 7))
     assert (set(causes(ci)), verdict(ci, "a")) == ({"unknown"}, "unknown")
+
+
+REFUSED = {"message": "ConnectionError: connection refused by the model store"}
+
+
+def network_trouble(marks):
+    """A test in each of four configs."""
+    rows = (row for name in "abcd" for row in trunk(name, marks, job=f"on-{name}"))
+    return [row | REFUSED if row["status"] == "failed" else row for row in rows]
+
+
+@pytest.mark.parametrize(("marks", "cause"), [("F", "infrastructure"), ("FFFF", "breakage")])
+def test_the_network_is_blamed_for_one_commit_between_passes_but_not_for_a_streak(ci, marks, cause):
+    load(ci, network_trouble(CALM + marks + "....."))
+    assert set(causes(ci)) == {cause}
+
+
+def test_a_pull_request_that_fails_everywhere_on_the_network_needs_a_rerun(ci):
+    names = [f"file{n}::test" for n in range(12)]
+    failing = [pull_request(name, "F", 1, 4, job=job) | REFUSED for name in names for job in ("linux", "mac")]
+    load(ci, *(trunk(name, "......", job=job) for name in names for job in ("linux", "mac")), failing)
+    assert set(causes(ci)) == {"unknown"}
+    load(ci, [row | {"run_attempt": 2, "time": "2026-03-03T09:00:00Z"} for row in failing])
+    assert set(causes(ci)) == {"change"}
+
+
+def test_a_bad_runner_is_not_blamed_for_what_a_sound_one_did_to_the_same_code(ci):
+    rows = [
+        result("a", "X" if n % 10 == 0 else ".", n, runner="bad" if n % 10 == 0 else f"ok{n % 3}") for n in range(120)
+    ]
+    load(
+        ci, rows, *(pull_request("a", "X", 1, 55, job=job, runner=on) for job, on in (("linux", "bad"), ("mac", "ok1")))
+    )
+    assert set(causes(ci, branch="main")) == {"infrastructure"}
+    assert "infrastructure" not in causes(ci, branch="topic-1")

@@ -11,6 +11,7 @@ import polars as pl
 
 from ciview.analysis.benchmarks.series import to_points
 from ciview.analysis.benchmarks.surprise import FEWEST_RUNS, HISTORY, Surprise, surprises
+from ciview.figures import short_commit
 from ciview.text import count
 
 _BLATANT = 2.0  # The factor that needs no history.
@@ -105,7 +106,7 @@ def _row(pair: _Pair, base: str, threshold: float | None) -> dict[str, Any]:
     verdict, reason = _judge(pair, threshold)
     stand_in = pair.base["commit"] if pair.base else None
     if pair.base and stand_in != base:
-        reason += f" The base was not measured, so trunk's {(stand_in or 'last run')[:10]} stands in."
+        reason += f" The base was not measured, so trunk's {short_commit(stand_in or 'last run')} stands in."
     return {
         **{name: point[name] for name in ("suite", "benchmark", "unit")},
         "base_value": old,

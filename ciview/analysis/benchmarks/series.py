@@ -25,7 +25,7 @@ VALUES_SCHEMA = pl.Schema(
     }
 )
 # Units that do not convert are different series, though they share a name.
-KEY = ["suite", "benchmark", "dimension"]
+_KEY = ["suite", "benchmark", "dimension"]
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ def to_points(values: pl.DataFrame) -> pl.DataFrame:
         orient="row",
     )
     values = values.join(units, on="unit", nulls_equal=True)
-    names = values.select(KEY).unique().sort(KEY).with_row_index("series")
+    names = values.select(_KEY).unique().sort(_KEY).with_row_index("series")
     ratio = pl.col("factor") / pl.col("factor").last().over("series")
     stated = pl.col("higher_is_better").drop_nulls().last().over("series")
     return (
-        values.join(names, on=KEY, nulls_equal=True)
+        values.join(names, on=_KEY, nulls_equal=True)
         .sort("series", "position", "measured_at", "unit", "higher_is_better", "machine", "definition", "commit", "run")
         .with_columns(
             pl.col("value", "spread") * ratio,
@@ -64,7 +64,7 @@ def to_points(values: pl.DataFrame) -> pl.DataFrame:
         )
         .group_by("series", "position", maintain_order=True)
         .agg(
-            pl.col(*KEY, "unit", "written_unit", "higher_is_better", "machine", "definition", "commit", "run").last(),
+            pl.col(*_KEY, "unit", "written_unit", "higher_is_better", "machine", "definition", "commit", "run").last(),
             pl.col("value", "spread").median(),
             pl.col("trunk").any(),
             time=pl.col("measured_at").min(),

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import CAUSES, DECISIVE_FIRST, decide
+from ciview.analysis.causes.evidence import CAUSES, DECISIVE_FIRST, decide, with_error_kinds
 from ciview.analysis.causes.machines import blame_runners, blame_wording
 from ciview.analysis.causes.outages import blame_outages
 from ciview.analysis.causes.proofs import with_proofs
 from ciview.analysis.causes.record import judge_by_record
 from ciview.analysis.causes.spells import blame_spells
 from ciview.analysis.causes.streaks import blame_breakages
-from ciview.analysis.failed import SIGNED, failed_jobs, failed_tests
+from ciview.analysis.failed import SIGNED, failed_tests_and_jobs
 from ciview.analysis.outcomes import Outcomes
 from ciview.analysis.snapshot import RUN, Snapshot
 
@@ -31,11 +31,12 @@ class Causes:
 
 
 def find_causes(snapshot: Snapshot, outcomes: Outcomes) -> Causes:
-    tests = failed_tests(snapshot, outcomes).with_columns(derived=False)
+    tests, jobs = failed_tests_and_jobs(snapshot, outcomes)
+    tests = tests.with_columns(derived=False)
     cases = blame_outages(blame_spells(blame_wording(_cases(tests, outcomes)), outcomes), outcomes)
     tests, test_episodes = _judged(tests, cases, outcomes)
 
-    jobs = _with_their_tests(failed_jobs(snapshot, outcomes), tests)
+    jobs = _with_their_tests(jobs, tests)
     roll_ups = _roll_ups(jobs, outcomes)
     jobs = jobs.join(roll_ups, "job_id", how="anti")
     cases = blame_spells(blame_wording(_cases(jobs, outcomes)), outcomes)
@@ -57,9 +58,8 @@ def _cases(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     cases = cases.join(outcomes.slots.drop("url"), "slot").join(ran, "job_id")
     cases = cases.join(outcomes.series.select("series", "test", "of_jobs"), "series").sort("series", "slot", *_CASE)
     stated = pl.col("stated_cause")
-    return decide(
-        with_proofs(cases, outcomes), stated.is_not_null(), stated, pl.lit("ciview.toml gives its cluster this cause.")
-    )
+    cases = with_error_kinds(with_proofs(cases, outcomes))
+    return decide(cases, stated.is_not_null(), stated, pl.lit("ciview.toml gives its cluster this cause."))
 
 
 def _judged(

@@ -112,14 +112,18 @@ class _Record:
         failed = np.zeros(len(during), bool)
         failed[self.noise(during, way)] = True
         ran = np.flatnonzero(failed | (self.passed & ~during))
-        total, at = int(failed.sum()), int(np.searchsorted(ran, streak[0].slot))
-        samples = [(total, max(len(ran) - total, total) + _PRIOR_PASSES)]
-        for near in (side for runs in _NEARBY for side in (ran[max(at - runs, 0) : at], ran[at : at + runs])):
-            if (count := int(failed[near].sum())) >= 2:
-                samples.append((count, max(len(near) - count, count)))
-        # The chance that a first failure is followed by the rest, by Laplace's rule of succession.
-        chance = max(math.prod((f + i) / (n + 1 + i) for i in range(1, min(trials, 200))) for f, n in samples)
-        return (total + 1) * chance < (_BY_CHANCE if total else _BY_CHANCE_IF_NEVER_ELSE)
+        total, at = int(np.count_nonzero(failed)), int(np.searchsorted(ran, streak[0].slot))
+
+        def is_rare(failures: int, passes: int) -> bool:
+            # The chance that a first failure is followed by the rest, by Laplace's rule of succession.
+            chance = math.prod((failures + i) / (passes + 1 + i) for i in range(1, min(trials, 200)))
+            return (total + 1) * chance < (_BY_CHANCE if total else _BY_CHANCE_IF_NEVER_ELSE)
+
+        sides = (side for runs in _NEARBY for side in (ran[max(at - runs, 0) : at], ran[at : at + runs]))
+        nearby = ((int(failed[side].sum()), len(side)) for side in sides)
+        return is_rare(total, max(len(ran) - total, total) + _PRIOR_PASSES) and all(
+            is_rare(count, max(runs - count, count)) for count, runs in nearby if count >= 2
+        )
 
 
 def find_episodes(track: Track, passed: Flags, failures: list[Failure]) -> list[Episode]:

@@ -8,12 +8,27 @@ CAUSES = ("infrastructure", "breakage", "flake", "change", "unknown")
 # Of several causes in one job or build, the one that would have failed it by itself.
 DECISIVE_FIRST = pl.Enum(["change", "breakage", "infrastructure", "unknown", "flake"])
 # Machines do not cause these, however many tests they fail.
-CODE_ERROR = (
+_CODE_ERROR = (
     r"(?i)\b(?:Import|ModuleNotFound|Syntax|Name|Attribute|Type|Reference|NoSuchMethod|NoSuchField)Error\b"
     r"|cannot find (?:symbol|module)|undefined (?:reference|symbol)|compil(?:e|ation) (?:error|fail)|build fail"
 )
 # These prove nothing, but they tip the scale when the shape of the data fits an outage and a bad commit alike.
-NETWORK_ERROR = r"(?i)connection ?(?:error|refused|reset)|\b50[234]\b|service unavailable|bad gateway|read timed out"
+_NETWORK_ERROR = r"(?i)connection ?(?:error|refused|reset)|\b50[234]\b|service unavailable|bad gateway|read timed out"
+
+
+def with_error_kinds(cases: pl.DataFrame) -> pl.DataFrame:
+    """Adds `code_error` and `network_error`."""
+
+    def says(column: str, pattern: str) -> pl.Expr:
+        distinct = cases[column].unique()  # Far fewer than the cases.
+        return pl.col(column).is_in(distinct.filter(distinct.str.contains(pattern)).implode())
+
+    return cases.with_columns(code_error=says("title", _CODE_ERROR), network_error=says("headline", _NETWORK_ERROR))
+
+
+def streak_of(step: pl.Expr, *within: str) -> pl.Expr:
+    """A number that consecutive steps share."""
+    return step - step.rank("dense").over(within)
 
 
 def decide(cases: pl.DataFrame, fits: pl.Expr, cause: str | pl.Expr, evidence: pl.Expr) -> pl.DataFrame:

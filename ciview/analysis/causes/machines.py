@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import decide
+from ciview.analysis.causes.evidence import decide, streak_of
 from ciview.analysis.outcomes import Outcomes
 from ciview.analysis.statistics import chance_of_excess
 
 _OWN_FAULT_STEPS = 5
 _FEWEST_COMMITS = 3
+_PEERS = ("job", "trunk")
 _TIMES_AS_OFTEN = 5
 _CHANCE = 1e-4  # Every runner is tried with every cluster, so only very small chances count.
 
@@ -17,10 +18,10 @@ _CHANCE = 1e-4  # Every runner is tried with every cluster, so only very small c
 def blame_wording(cases: pl.DataFrame) -> pl.DataFrame:
     """A test that alone fails so, commit after commit, is itself at fault, whatever its message says."""
     step = pl.when("trunk").then("step")
-    spells = cases.with_columns(spell=step - step.rank("dense").over("series"))
-    persists = step.drop_nulls().n_unique().over("series", "spell") >= _OWN_FAULT_STEPS
-    spells = spells.with_columns(alone=persists & (pl.len().over("job_id") < pl.col("job_size") / 2))
-    own_fault = spells.select(pl.col("alone").any().over("series", "cluster") & ~pl.col("of_jobs")).to_series()
+    streaks = cases.with_columns(streak=streak_of(step, "series"))
+    persists = step.drop_nulls().n_unique().over("series", "streak") >= _OWN_FAULT_STEPS
+    streaks = streaks.with_columns(alone=persists & (pl.len().over("job_id") < pl.col("job_size") / 2))
+    own_fault = streaks.select(pl.col("alone").any().over("series", "cluster") & ~pl.col("of_jobs")).to_series()
     evidence = pl.format("Its message is a known sign of trouble with the machines: {}.", "infrastructure")
     return decide(cases, pl.col("infrastructure").is_not_null() & ~own_fault, "infrastructure", evidence)
 
@@ -33,33 +34,34 @@ def blame_runners(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         .agg(commits=pl.col("code").n_unique(), start=pl.col("order").min(), end=pl.col("order").max())
         .filter(pl.col("commits") >= _FEWEST_COMMITS)
     )
-    hits = cases.join(suspects, "cluster", how="semi").select("cluster", "runner", "job_id", "job", "trunk").unique()
-    ran = outcomes.jobs.filter(pl.col("status").is_in(["passed", "failed"])).select(
-        "job_id", "job", "slot", on="runner"
+    ran = outcomes.jobs.filter(pl.col("status").is_in(["passed", "failed"])).select("job_id", "job", "slot", "runner")
+    ran = ran.drop_nulls("runner").join(outcomes.slots.select("slot", "order", "trunk"), "slot")
+    hits = cases.join(suspects, "cluster", how="semi").select("cluster", "job_id").unique().join(ran, "job_id")
+    asked = suspects.join(hits.select("cluster", "runner", *_PEERS).unique(), ["cluster", "runner"])
+    counts = asked.select(
+        "cluster",
+        "runner",
+        hits=_count_between(asked, hits, "cluster", "runner", *_PEERS),
+        jobs=_count_between(asked, ran, "runner", *_PEERS),
+        peer_hits=_count_between(asked, hits, "cluster", *_PEERS),
+        peer_jobs=_count_between(asked, ran, *_PEERS),
     )
-    ran = ran.drop_nulls("on").join(outcomes.slots.select("slot", "order", "trunk"), "slot")
-    own = pl.col("on") == pl.col("runner")
     rates = (
-        suspects.lazy()
-        .join(hits.lazy().drop("job_id").unique(), ["cluster", "runner"])
-        .join(ran.lazy(), ["job", "trunk"])
-        .filter(pl.col("order").is_between("start", "end"))
-        .join(hits.lazy().select("cluster", "job_id", hit=True), ["cluster", "job_id"], how="left")
-        .group_by("cluster", "runner")
-        .agg(
-            hits=(own & pl.col("hit")).sum(),
-            jobs=own.sum(),
-            peer_hits=(~own & pl.col("hit")).sum(),
-            peer_jobs=(~own).sum(),
-        )
+        counts.group_by("cluster", "runner")
+        .sum()
+        .with_columns(pl.col("peer_hits") - pl.col("hits"), pl.col("peer_jobs") - pl.col("jobs"))
         .filter(pl.col("hits") / pl.col("jobs") > _TIMES_AS_OFTEN * (pl.col("peer_hits") + 0.5) / pl.col("peer_jobs"))
-        .collect(engine="streaming")
     )
     sentence = "It follows the runner {}: {} of its {} such jobs failed in this way, against {} of {} on other runners."
     guilty = rates.filter(chance_of_excess(*rates.select("hits", "jobs", "peer_hits", "peer_jobs")) < _CHANCE).select(
         "cluster", "runner", finding=pl.format(sentence, "runner", "hits", "jobs", "peer_hits", "peer_jobs")
     )
     cases = cases.join(guilty, ["cluster", "runner"], how="left", maintain_order="left")
+    # What another, sound runner did to the same code is not this one's doing.
+    elsewhere = pl.col("finding").is_null() & pl.col("runner").is_not_null()
+    alike = (pl.coalesce("test", "config"), "code", "cluster")
+    cases = cases.with_columns(finding=pl.when(~elsewhere.any().over(alike)).then("finding"))
+    # A job may quote this finding already, from its tests.
     adds_to = (pl.col("cause") == "infrastructure") & ~pl.col("evidence").str.contains("It follows the runner")
     cases = cases.with_columns(
         evidence=pl.when(adds_to)
@@ -67,3 +69,13 @@ def blame_runners(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         .otherwise("evidence")
     )
     return decide(cases, pl.col("finding").is_not_null(), "infrastructure", pl.col("finding")).drop("finding")
+
+
+def _count_between(asked: pl.DataFrame, events: pl.DataFrame, *keys: str) -> pl.Series:
+    """For each row, the events with its keys from its `start` to its `end`. Pairing them all would be quadratic."""
+    width = events.select(pl.col("order").max().fill_null(0) + 1).item()
+    groups = events.select(keys).unique().with_columns(base=pl.int_range(pl.len()) * width)
+    line = events.join(groups, keys).select(pl.col("base") + pl.col("order")).to_series().sort()
+    asked = asked.join(groups, keys, how="left", maintain_order="left")
+    start, stop = (asked["base"] + edge.clip(upper_bound=width) for edge in (asked["start"], asked["end"] + 1))
+    return line.search_sorted(stop).cast(pl.Int64) - line.search_sorted(start)

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import CODE_ERROR, NETWORK_ERROR, decide
+from ciview.analysis.causes.evidence import decide, streak_of
+from ciview.analysis.causes.proofs import passes_at
 from ciview.analysis.outcomes import Outcomes
 
 _BURST = ["job_id", "way"]
@@ -30,14 +31,19 @@ def blame_outages(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     cases = cases.join(found, "row", how="left", maintain_order="left").with_columns(
         in_burst=pl.col("in_burst").fill_null(False) | pl.col("row").is_in(_lasting(open_cases).implode())
     )
-    cases = decide(cases, pl.col("burst_cause").is_not_null(), pl.col("burst_cause"), pl.col("burst_evidence"))
-    # The tail of a cascade may be too short to show as one, but it has the same message.
-    outages = cases.filter(pl.col("burst_cause") == "infrastructure", ~pl.col("bland"))
-    known = outages.filter(pl.col("series").n_unique().over("job_id", "cluster") >= _FEW)["cluster"].implode()
+    cause, evidence = pl.col("burst_cause"), pl.col("burst_evidence")
+    cases = _blame_echoes(decide(cases, cause == "infrastructure", cause, evidence))
+    return decide(cases, cause.is_not_null(), cause, evidence).drop("row", "burst_cause", "burst_evidence")
+
+
+def _blame_echoes(cases: pl.DataFrame) -> pl.DataFrame:
+    """The tail of a cascade may be too short to show as one, but it has the same message."""
     tests = pl.col("series").n_unique().over("job_id", "cluster")
-    echo = pl.col("cluster").is_in(known) & (tests >= 3) & (pl.col("repeats") == 1) & pl.col("passed_at").is_null()
+    outages = cases.filter(pl.col("burst_cause") == "infrastructure", ~pl.col("bland")).filter(tests >= _FEW)
+    once = (pl.col("repeats") == 1) & pl.col("passed_at").is_null()
     evidence = pl.format("{} tests of this job failed at once, with the message of another outage.", tests)
-    return decide(cases, echo, "infrastructure", evidence).drop("row", "burst_cause", "burst_evidence")
+    echo = pl.col("cluster").is_in(outages["cluster"].implode()) & (tests >= 3) & once
+    return decide(cases, echo, "infrastructure", evidence)
 
 
 def _with_families(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
@@ -54,7 +60,7 @@ def _with_families(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 def _members(cases: pl.DataFrame) -> pl.DataFrame:
     """The cases that are part of a burst at one commit: in one way, or else in many."""
     sudden = cases.join(_carried(cases), "row", how="anti")
-    alike = _in_bursts(sudden.with_columns(way="cluster"), least=10, share=0.05)
+    alike = _in_bursts(sudden.with_columns(way="cluster"))
     rest = sudden.join(alike, "row", how="anti").with_columns(way=pl.lit(_ANY_WAY))
     return pl.concat([alike, _in_bursts(rest, least=20, share=0.25)])
 
@@ -63,8 +69,8 @@ def _lasting(cases: pl.DataFrame) -> pl.Series:
     """The rows of trunk's streaks that began in a burst."""
     streak, step = ["series", "cluster", "streak"], pl.col("step")
     cases = cases.filter("trunk", ~pl.col("passed_later"))
-    cases = cases.with_columns(streak=step - step.rank("dense").over("series", "cluster"), way="cluster")
-    onsets = _in_bursts(cases.filter(step == step.min().over(streak)), least=10, share=0.05)
+    cases = cases.with_columns(streak=streak_of(step, "series", "cluster"), way="cluster")
+    onsets = _in_bursts(cases.filter(step == step.min().over(streak)))
     return cases.join(onsets, streak, how="semi")["row"]
 
 
@@ -78,37 +84,28 @@ def _carried(cases: pl.DataFrame) -> pl.DataFrame:
     return asked.join(on_trunk, ["series", "cluster", "near"], how="semi").select("row")
 
 
-def _in_bursts(cases: pl.DataFrame, *, least: int, share: float) -> pl.DataFrame:
-    tests = pl.col("series").n_unique().over(_BURST)
-    of_job = pl.col("attempts").sum().over(_BURST) / pl.col("job_size")
-    unrelated = pl.col("family").n_unique().over(_BURST) >= 3
+def _in_bursts(cases: pl.DataFrame, *, least: int = 10, share: float = 0.05) -> pl.DataFrame:
+    """At least so many tests and such a share of their job; less of one is made up for by more of the other."""
     usual = (pl.len().over("config", "way") - pl.len().over(_BURST)) / pl.col("config_slots")
-    return cases.filter(
-        (
-            unrelated
-            & (
-                ((tests >= least) & (of_job >= share))
-                | ((tests >= least / 2) & (of_job >= 5 * share))
-                | (tests >= 20 * least)
-            )
-        )
-        | ((tests >= 5 * least) & (of_job >= 0.25)),
-        tests >= _TIMES_THE_USUAL * usual,
-    )
+    tests = pl.col("series").n_unique().over(_BURST)
+    cases = cases.filter(tests >= least / 2, tests >= _TIMES_THE_USUAL * usual)
+    of_job = pl.col("attempts").sum().over(_BURST) / pl.col("job_size")
+    many = ((tests >= least) & (of_job >= share)) | (of_job >= 5 * share) | (tests >= 20 * least)
+    unrelated = pl.col("family").n_unique().over(_BURST) >= 3
+    massive = (tests >= 5 * least) & (of_job >= 0.25)
+    return cases.filter((many & unrelated) | massive)
 
 
 def _described(members: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
-    on_trunk = outcomes.passed & outcomes.where("trunk")
-    next_pass = outcomes.of_slots(on_trunk.next(members["series"], members["code_stop"]), "step").to_series()
-    bursts = members.with_columns(recovers=next_pass == members["step"] + 1).group_by(_BURST).agg(
+    bursts = members.with_columns(recovers=passes_at(members, outcomes, next_commit=True)).group_by(_BURST).agg(
         pl.col("config", "party", "trunk", "time").first(),
         tests=pl.col("series").n_unique(),
-        bland=pl.col("bland").any() | (pl.col("way").first() == _ANY_WAY),
-        code_error=pl.col("title").str.contains(CODE_ERROR).mean() >= 0.5,
-        network_error=pl.col("headline").str.contains(NETWORK_ERROR).mean() >= 0.5,
+        code_error=pl.col("code_error").mean() >= 0.5,
+        network_error=pl.col("network_error").mean() >= 0.5,
         refuted=pl.col("proof").is_not_null().mean() >= 0.5,
         repeated=((pl.col("repeats") > 1) | (pl.col("on_its_branch") > 1) | pl.col("inherited")).mean() >= 0.5,
-        recovers=pl.col("recovers").fill_null(False).mean() >= 0.5,
+        recovers=pl.col("recovers").mean() >= 0.5,
+        tried_again=(pl.col("on_its_branch") > 1).mean() >= 0.5,
     )  # fmt: skip
     timed = bursts.drop_nulls("time").sort("time")
     around = timed.rolling("time", period=2 * _AT_ONCE, offset=-_AT_ONCE, group_by="way", closed="both")
@@ -137,12 +134,15 @@ def _judged(bursts: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
         "infrastructure",
         "on the network, and passed on the next commit",
     )
-    known = {*bursts.filter(~pl.col("bland"), cause="infrastructure")["way"]}
-    rule(once & pl.col("way").is_in(list(known)), "infrastructure", "with the message of another outage")
     several_configs = cases["config"].n_unique() > 1
     rule(
         once & ~pl.col("trunk") & several_configs,
         "unknown",
         "in no other job; a re-run would tell an outage from a change",
+    )
+    rule(
+        pl.col("network_error") & ~pl.col("trunk") & ~pl.col("tried_again"),
+        "unknown",
+        "on the network; a re-run would tell an outage from a change",
     )
     return bursts

@@ -55,6 +55,13 @@ def with_proofs(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     ).drop("witness", "passed_here", "last_pass")
 
 
+def passes_at(cases: pl.DataFrame, outcomes: Outcomes, *, next_commit: bool) -> pl.Series:
+    """Whether the series passed on the next trunk commit that its config tested, or else on the one before."""
+    on_trunk, series = outcomes.passed & outcomes.where("trunk"), cases["series"]
+    slots = on_trunk.next(series, cases["code_stop"]) if next_commit else on_trunk.previous(series, cases["code_start"])
+    return ((outcomes.of_slots(slots, "step").to_series() - cases["step"]).abs() == 1).fill_null(False)
+
+
 def _passed_in_a_sibling(cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
     """In another assumed run of its commit."""
     assumed = outcomes.slots.filter("run_is_assumed").group_by("config", "point")

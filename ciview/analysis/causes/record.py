@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import CODE_ERROR, counted, decide, short
+from ciview.analysis.causes.evidence import counted, decide, short
 from ciview.analysis.outcomes import Outcomes
 
 _WAY = ["series", "cluster"]
@@ -50,7 +50,7 @@ def _with_record(cases: pl.DataFrame) -> pl.DataFrame:
     """Count occasions, not failures: a short streak is one, and so are all the failures of one branch."""
     undecided, trunk = pl.col("cause").is_null() & ~pl.col("in_burst") & ~pl.col("two_faced"), pl.col("trunk")
     between_passes = undecided & trunk & pl.col("good_after").is_not_null() & pl.col("in_known_order")
-    code_error = pl.col("title").str.contains(CODE_ERROR)
+    code_error = pl.col("code_error")
     # An import error that comes and goes twice is more likely two bad commits.
     recurs = pl.when(between_passes).then("passes_before").drop_nulls().n_unique().over(_WAY) >= _OF_ANY_KIND
     isolated = between_passes & (~code_error | recurs)
@@ -103,6 +103,11 @@ _may_flake = ~pl.col("in_burst") & (
     pl.col("rate") ** (pl.max_horizontal("repeats", _nearly_always) - 1) >= _TOO_REGULAR
 )
 _known_way = pl.format("Inferred: it has flaked in this way on {}.", counted("flakes_alike", "other occasion"))
+_no_flake = (
+    pl.when((pl.col("flakes_alike") > 0) & ~_may_flake)
+    .then(pl.lit("failed here too regularly, or with too many others, for its usual flake"))
+    .otherwise(pl.lit("is not known to flake in this way"))
+)
 _repeated = pl.when(pl.col("repeats") > 1).then(pl.format(" It failed alike in {} jobs of this commit.", "repeats"))
 _scattered = pl.col("sighting").is_not_null() & (pl.col("occasions_alike") >= _SCATTERED_PARTIES)
 _spared_by_luck = (1 - pl.col("trunk_passes") / pl.col("passes")) ** pl.col("occasions_alike")
@@ -171,7 +176,7 @@ _ON_BRANCHES: tuple[_Rule, ...] = (
         pl.col("good_before").is_not_null(),
         "change",
         pl.concat_str(
-            pl.format("It passed on trunk at {}, and is not known to flake in this way.", short("good_before")),
+            pl.format("It passed on trunk at {}, and {}.", short("good_before"), _no_flake),
             _repeated,
             ignore_nulls=True,
         ),
@@ -180,7 +185,7 @@ _ON_BRANCHES: tuple[_Rule, ...] = (
         pl.col("passes") > 0,
         "change",
         pl.concat_str(
-            pl.format("It passed in {}, and is not known to flake in this way.", counted("passes", "other run")),
+            pl.format("It passed in {}, and {}.", counted("passes", "other run"), _no_flake),
             _repeated,
             ignore_nulls=True,
         ),

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from ciview.analysis.causes.evidence import CODE_ERROR, NETWORK_ERROR, decide, when
+from ciview.analysis.causes.evidence import decide, when
+from ciview.analysis.causes.proofs import passes_at
 from ciview.analysis.outcomes import Outcomes
 from ciview.records import TIME
 
@@ -18,11 +19,18 @@ _MOST = 0.6
 
 def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     time = pl.col("time")
-    members = cases.filter(
-        pl.col("cause").is_null() & ~pl.col("bland") & ~pl.col("derived") & pl.col("passed_at").is_null(),
-        time.is_not_null() & ~pl.col("title").str.contains(CODE_ERROR),
-    ).sort("time")
+    members = (
+        cases.filter(
+            pl.col("cause").is_null() & ~pl.col("bland") & ~pl.col("derived") & pl.col("passed_at").is_null(),
+            time.is_not_null() & ~pl.col("code_error"),
+        )
+        .sort("time")
+        .with_row_index("row")
+    )
     members = members.with_columns(spell=(time.diff() > _LONGEST_GAP).fill_null(False).cum_sum().over("cluster"))
+    suspects = members.filter("trunk", "network_error")
+    blips = suspects.filter(*(passes_at(suspects, outcomes, next_commit=side) for side in (False, True)))
+    members = members.with_columns(blip=pl.col("row").is_in(blips["row"].implode()))
     spells = members.group_by(_SPELL).agg(
         pl.col("config").unique(),
         jobs=pl.col("job_id").n_unique(),
@@ -32,8 +40,9 @@ def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         parties=pl.col("party").n_unique(),
         passed=pl.col("job_id").filter("passed_later").n_unique(),
         whole_jobs=pl.col("of_jobs").all(),
-        network_error=pl.col("headline").str.contains(NETWORK_ERROR).all(),
+        network_error=pl.col("network_error").all(),
         on_trunk=pl.col("trunk").all(),
+        one_commit=pl.col("blip").all(),
         start=time.min(),
         end=time.max(),
     )
@@ -41,6 +50,7 @@ def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     spread = (pl.col("parties") >= 2) & (pl.col("network_error") | (pl.col("passed") > 0))
     is_over = pl.col("end") < pl.lit(outcomes.slots.select(time.filter("trunk").max()).item(), TIME)
     spread |= pl.col("on_trunk") & pl.col("whole_jobs") & pl.col("network_error") & is_over
+    spread |= pl.col("one_commit")
     refuted = (pl.col("passed") >= pl.col("jobs") / 4) & (pl.col("whole_jobs") | (pl.col("codes") >= 2))
     spells = spells.filter(
         pl.col("jobs") >= 4, pl.col("unrelated") >= 3, pl.col("end") - pl.col("start") <= _LONGEST, spread | refuted
@@ -48,9 +58,9 @@ def blame_spells(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     meanwhile = spells.explode("config").join(outcomes.slots.select("config", "time"), "config")
     exposed = meanwhile.filter(time.is_between("start", "end")).group_by(_SPELL).len("exposed")
     again = pl.when(pl.col("passed") > 0).then(pl.format(", and {} of them passed when run again", "passed"))
-    words = pl.format(
-        "Between {} and {}, {} jobs failed in this way, whatever their commit", when("start"), when("end"), "jobs"
-    )
+    between_passes = pl.lit("on the network, and the commits on both sides passed")
+    extent = pl.when("one_commit").then(between_passes).otherwise(pl.lit("whatever their commit"))
+    words = pl.format("Between {} and {}, {} jobs failed in this way, {}", when("start"), when("end"), "jobs", extent)
     found = spells.join(exposed, _SPELL).filter(pl.col("slots") >= _MOST * pl.col("exposed"))
     found = found.select(*_SPELL, outage=pl.concat_str(words, again, pl.lit("."), ignore_nulls=True))
     found = members.select("job_id", "series", *_SPELL).join(found, _SPELL).drop("spell")

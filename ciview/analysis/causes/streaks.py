@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+from operator import itemgetter
+
 import polars as pl
 
 from ciview.analysis.causes.episodes import Failure, Track, find_episodes
@@ -25,7 +28,7 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int)
     telling = cases.filter(pl.col("cause").is_null() | pl.col("cause").is_in(["breakage", "flake"]))
     if not outcomes.passed.words.any():  # A list of failures does not show what happened between them.
         telling = telling.clear()
-    failures = telling.select(
+    failures = telling.sort("series", "slot", maintain_order=True).select(
         "series",
         "config",
         "row",
@@ -43,8 +46,8 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_episode: int)
     tracks = {config: Track.of(slots) for (config,), slots in outcomes.slots.group_by("config")}
     rows: list[tuple[object, ...]] = []
     members: dict[int, int] = {}
-    for (series, config), own in failures.group_by("series", "config", maintain_order=True):
-        own_failures = [Failure(*row[2:]) for row in own.iter_rows()]
+    for (series, config), own in groupby(failures.iter_rows(), itemgetter(0, 1)):
+        own_failures = [Failure._make(row[2:]) for row in own]
         first = int(outcomes.passed.layout.first[series])
         for found in find_episodes(tracks[config], outcomes.passed.row(series), own_failures):
             number = first_episode + len(rows)

@@ -42,6 +42,7 @@ _VARYING = re.compile(
       | -[b-df-hj-np-tv-xz]{{5}}$  # Kubernetes ends a pod's name with five consonants or digits.""",
     re.VERBOSE,
 )
+_UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+)")  # Thai, Japanese and Chinese.
 _WORD_PAIR = re.compile(r"[A-Za-z]+/[A-Za-z]+")
 _LOCATION = re.compile(rf"({SOURCE_FILE})(?::\d+){{1,2}}")
 _NOT_FOUND = re.compile(r"No such file|no such file|ENOENT|FileNotFound|NoSuchFile")
@@ -83,6 +84,8 @@ def _mask_word(word: str, keep_files: bool) -> str:
     if not _VARYING.search(word) or _WORD_PAIR.fullmatch(word):
         return word
     name = file_name(word)
+    if name == word and len(parts := _UNSPACED.split(word)) > 1:  # A whole sentence, of which only a part varies.
+        return "".join(HIDDEN if _VARYING.search(part) else part for part in parts)
     if "://" not in word:
         if location := _LOCATION.fullmatch(name):
             return location[1]

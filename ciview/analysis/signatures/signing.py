@@ -8,13 +8,20 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ciview.analysis.signatures.frames import Frame, is_library_frame
 from ciview.analysis.signatures.infrastructure import known_failure
 from ciview.analysis.signatures.masking import HIDDEN, mask
 from ciview.analysis.signatures.roots import Root, find_root
-from ciview.analysis.signatures.wording import EXCEPTION, is_assertion, is_commonplace, is_verdict, own_words
+from ciview.analysis.signatures.wording import (
+    EXCEPTION,
+    is_assertion,
+    is_commonplace,
+    is_telling,
+    is_verdict,
+    own_words,
+)
 from ciview.formats.logs.explaining import as_printed
 from ciview.text import file_name, shorten
 
@@ -23,7 +30,6 @@ _LINE_CHARACTERS = 600
 _EXCERPT_LINES = 20
 _WIDTH = 300
 _TITLE_WIDTH = 160
-_TELLING_WORDS = 3
 
 _DIAGNOSTIC = re.compile(r"(?:^|\d\)?: )(?:fatal )?error(?:\[\w++\]| [A-Z]++\d++)?: |undefined reference")
 _SUBPROCESS = re.compile(r"""Command '[\[(]?'?([^\s',]++).*' (?=returned|timed out|died)""")
@@ -35,8 +41,7 @@ _FAILED_FILE = re.compile(r"(FAIL(?:ED)?:?\s++)(\S*+)")
 _SIGNIFICANT = re.compile(r"-?\d++|[^\W\d]{2,}+")
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(NamedTuple):
     cluster: str  # The same for failures with one cause, in any database.
     title: str  # The masked root cause.
     headline: str  # The root cause as it was printed.
@@ -90,7 +95,7 @@ def _signature(root: Root, test: str | None, excerpt: str, users_failure: str | 
         frame = root.frame()
         if frame is None and kind == "KeyError" and _FIXED_KEY.fullmatch(said):
             masked = said
-        elif frame or verdict or commonplace or own_words(masked) < _TELLING_WORDS:
+        elif frame or verdict or commonplace or not is_telling(masked):
             # A bare verdict is a harness's, and one row for all tests. A bare assertion is one test's own.
             place, bland = _place(frame, None if verdict else test, masked)
 
@@ -130,7 +135,7 @@ def _place(frame: Frame | None, test: str | None, masked: str) -> tuple[str, boo
     """Where it failed, and whether that leaves the message bland."""
     # Source maps make Jest name the matcher, where it should name the function that calls it.
     in_function = frame and frame.function and f").{frame.function}(" not in masked
-    if frame and (in_function or (frame.file in masked and own_words(masked) >= _TELLING_WORDS)):
+    if frame and (in_function or (frame.file in masked and is_telling(masked))):
         return str(frame), False
     # A file alone holds many unrelated assertions.
     return _without_parameters(test) if test else frame.file if frame else "", True

@@ -30,11 +30,13 @@ _ASSERTION = re.compile(
     r"|\bgot\b.{0,200}\b(?:want|expected)|\bwant(?:ed)?\b|\bexpected\b.{0,200}\b(?:got|but|to)\b)"
     r"|^Value of:|DID NOT RAISE"
 )
+_PATH_PART = re.compile(r"/[\w.-]+")
 _COMMONPLACE = re.compile(
     r"NoneType|NullPointer|NullReference|nil pointer|nil map|nil:NilClass|for nil|on null|of (?:undefined|null)"
     r"|(?:undefined|null) is not|on a `None`|KeyError|IndexError|OutOfBounds|out of (?:range|bounds)|NoSuchElement"
     r"|(?:division|divide|/) by zero|No value present"
 )
+_TELLING_WORDS = 3
 
 
 def is_verdict(line: str) -> bool:
@@ -43,12 +45,17 @@ def is_verdict(line: str) -> bool:
 
 
 def is_assertion(line: str) -> bool:
-    return _ASSERTION.search(line) is not None
+    return _ASSERTION.search(_PATH_PART.sub("", line)) is not None
 
 
 def is_commonplace(line: str) -> bool:
     """Whether unrelated bugs print it alike: a null, a missing key, an index out of range."""
     return _COMMONPLACE.search(line) is not None
+
+
+def is_telling(masked: str) -> bool:
+    """Whether its own words are enough to tell it from another failure."""
+    return own_words(masked) >= _TELLING_WORDS
 
 
 def own_words(masked: str) -> int:

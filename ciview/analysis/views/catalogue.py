@@ -13,9 +13,9 @@ import polars as pl
 
 from ciview.analysis.configs import configs
 from ciview.analysis.findings import Findings
+from ciview.analysis.queries import run_sql
 from ciview.analysis.scope import Scope
 from ciview.analysis.snapshot import Snapshot
-from ciview.analysis.tables import run_sql
 from ciview.analysis.views import (
     changes,
     clusters,

@@ -9,10 +9,9 @@ import polars as pl
 from ciview.analysis.causes.evidence import short
 from ciview.analysis.findings import Findings
 from ciview.analysis.signatures.masking import mask
-from ciview.analysis.signatures.wording import own_words
+from ciview.analysis.signatures.wording import is_telling
 
 _SAME_INCIDENT = timedelta(hours=24)
-_TELLING_WORDS = 3
 _PLACE = ("point", "party", "trunk", "position", "order", "code_start", "code_stop", "base")
 
 
@@ -53,9 +52,7 @@ def _with_ways(failures: pl.DataFrame) -> pl.DataFrame:
     "'NoneType' object has no attribute 'size'" is too bland to join two tests, but twice in one test it is one bug.
     """
     in_a_test = pl.col("bland") & (pl.col("level") == "test") & (pl.col("excerpt") != "")
-    telling = [
-        line for line in failures.filter(in_a_test)["headline"].unique() if own_words(mask(line)) >= _TELLING_WORDS
-    ]
+    telling = [line for line in failures.filter(in_a_test)["headline"].unique() if is_telling(mask(line))]
     wordy = in_a_test & pl.col("headline").is_in(telling)
     words = pl.when(wordy).then(pl.col("headline").str.replace_all(r"0x\w+|\d+", ""))
     return failures.with_columns(way=pl.concat_str("cluster", words, ignore_nulls=True), bland=pl.col("bland") & ~wordy)

@@ -20,6 +20,7 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
     in_window = Scope(scope.since, scope.branch, scope.workflow).narrow(every).filter("standing")
     sizes = dict(in_window["key"].value_counts().iter_rows())
     won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes)
+    unranked = 0 if len(won) < _RANKED else None  # Otherwise it was not worked out.
     firsts = every.group_by("key").agg(first_seen=pl.col("time").min())
     found = (
         scope.narrow(in_window)
@@ -54,7 +55,7 @@ def fixes(findings: Findings, scope: Scope) -> pl.DataFrame:
         ),
         test=pl.when(pl.col("tests") == 1).then("test"),
         owner=pl.when(~machines).then("owner"),
-        builds_won_back=pl.col("key").replace_strict(won, default=None, return_dtype=pl.Int64),
+        builds_won_back=pl.col("key").replace_strict(won, default=unranked, return_dtype=pl.Int64),
         rank=pl.col("key").replace_strict(
             {key: n for n, key in enumerate(won)}, default=_RANKED, return_dtype=pl.Int64
         ),

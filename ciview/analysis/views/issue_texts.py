@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from ciview.analysis.findings import Findings
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text, without_mentions
+from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_table, markdown_text, without_mentions
 from ciview.figures import share_with_interval, short_commit
 from ciview.text import count, plain, shorten
 
@@ -73,24 +72,23 @@ def _issue(key: str, series: list[_Row], recent: list[_Row], simulated: bool) ->
     paragraphs = [
         f"{_marker(key)}\n{sentence.format(markdown_name(name))}.{' This data is simulated.' * simulated}",
         f"**Owner:** {', '.join(map(markdown_name, owners[:_LISTED])) or 'not known'}",
-        "\n".join(_table(series, with_tests=kind == "cause")),
+        _table(series, with_tests=kind == "cause"),
         "\n".join(["**Recent failures**", "", *map(_failure, recent)]),
         _suspects(series),
         "<sub>Kept up to date by ciview, which overwrites edits to this text. Comments are safe.</sub>",
     ]
-    title = sentence.format(without_mentions(shorten(plain(name), _NAME_IN_TITLE)))
+    title = sentence.format(shorten(without_mentions(plain(name)), _NAME_IN_TITLE))
     return key, title, "\n\n".join(paragraphs), _marker(key), state, " ".join(owners) or None, tests
 
 
-def _table(series: list[_Row], *, with_tests: bool) -> Iterator[str]:
-    yield f"{'| test ' * with_tests}| config | state | since | flake rate (95% interval) | why |"
-    yield "|---" * (5 + with_tests) + "|"
-    for row in series[:_LISTED]:
+def _table(series: list[_Row], *, with_tests: bool) -> str:
+    def cells(row: _Row) -> list[str]:
         since = f"{row['since']:%Y-%m-%d}" if row["since"] else "not known"
-        cells = [markdown_name(row["config"]), row["state"].replace("_", " "), since, _rate(row), row["reason"]]
-        yield f"| {' | '.join([markdown_name(row['test'])] * with_tests + cells)} |"
-    if len(series) > _LISTED:
-        yield f"\nAnd {len(series) - _LISTED:,} more."
+        names = [markdown_name(row["test"])] * with_tests + [markdown_name(row["config"])]
+        return [*names, row["state"].replace("_", " "), since, _rate(row), row["reason"]]
+
+    header = ["test"] * with_tests + ["config", "state", "since", "flake rate (95% interval)", "why"]
+    return markdown_table(header, [*map(cells, series)], _LISTED)
 
 
 def _rate(row: _Row) -> str:

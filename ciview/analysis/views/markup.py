@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container, Iterable, Sequence
 from urllib.parse import quote
 
 from ciview.text import plain, shorten
+
+WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
+CITED_ADDRESS = re.compile(r" \((https?://\S+?)\)(?=[.,]?(?: |$))")  # As evidence cites a run.
 
 _WIDTH = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
@@ -32,6 +36,15 @@ def markdown_name(text: str | None) -> str:
 
 def markdown_link(label: str, url: str | None) -> str:
     """The label, which is Markdown already, as a link if the address is a web page's."""
-    if not url or len(url) > 2 * _WIDTH or not re.match(r"https?://", url):
+    if not url or len(url) > 2 * _WIDTH or not WEB_ADDRESS.match(url):
         return label
     return f"[{label}]({quote(url, safe=':/?#=&%+,;')})"
+
+
+def markdown_table(
+    header: Sequence[str], rows: Sequence[Iterable[str]], most: int | None = None, right: Container[str] = ()
+) -> str:
+    """The first rows, and a count of the rest. Cells are Markdown already; `right` names the columns so aligned."""
+    shown, rule = rows[:most], ["--:" if name in right else "---" for name in header]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (map(markdown_text, header), rule, *shown))
+    return f"{table}\n\nAnd {len(rows) - len(shown):,} more." if len(rows) > len(shown) else table

@@ -12,8 +12,7 @@ from ciview.analysis.views import issue_texts
 from ciview.analysis.views.transitions import STATES, is_jailed, moves_of, rules_in_force, trunk_results
 from ciview.analysis.views.triage import listed_in
 
-TRACKED = ("jailed", "consistently_failing", "flaky")  # One unexplained failure opens no issue and blocks no release.
-
+_TRACKED = ("jailed", "consistently_failing", "flaky")  # One unexplained failure opens no issue and blocks no release.
 _QUARANTINED = ("jailed", "flaky")
 _READY_FOR = timedelta(days=14)
 _SHARED_BY = 3
@@ -39,7 +38,7 @@ def issues(findings: Findings, scope: Scope, rules: str | None = None) -> pl.Dat
     states = _states(findings, rules)
     own, shared = states.filter(~pl.col("derived")), _shared_causes(findings)
     broken = own.join(shared.filter("open").select("series", "cause_key").unique("series"), "series", how="left")
-    tracked = broken.filter(pl.col("state").is_in(TRACKED)).with_columns(key=pl.coalesce("cause_key", "key"))
+    tracked = broken.filter(pl.col("state").is_in(_TRACKED)).with_columns(key=pl.coalesce("cause_key", "key"))
     tracked = tracked.join(_in_scope(tracked, scope), "key", how="semi").sort(_gravity, "test", "config")
     opened = issue_texts.texts(tracked, findings).with_columns(open=True)
 
@@ -91,7 +90,7 @@ def quarantine(findings: Findings, scope: Scope, rules: str | None = None) -> pl
 def blockers(findings: Findings, scope: Scope, rules: str | None = None) -> pl.DataFrame:
     """For each owner, the tests and jobs with an open issue that are not listed as unstable. None means green."""
     states = _in_scope(_states(findings, rules_in_force(findings, rules)), scope)
-    open_ = states.filter(pl.col("state").is_in(TRACKED), ~pl.col("derived"), ~pl.col("unstable"))
+    open_ = states.filter(pl.col("state").is_in(_TRACKED), ~pl.col("derived"), ~pl.col("unstable"))
     open_ = open_.with_columns(pl.col("since").min().over("key")).unique("key", keep="first", maintain_order=True)
     owned = open_.with_columns(pl.col("owner").fill_null("none").str.split(" ")).explode("owner")
     return (
@@ -99,7 +98,7 @@ def blockers(findings: Findings, scope: Scope, rules: str | None = None) -> pl.D
         .group_by("owner")
         .agg(
             pl.len().cast(pl.Int64).alias("blockers"),
-            *((pl.col("state") == state).sum().cast(pl.Int64).alias(state) for state in TRACKED),
+            *((pl.col("state") == state).sum().cast(pl.Int64).alias(state) for state in _TRACKED),
             oldest=pl.col("since").min(),
             tests=pl.coalesce("test", "config"),
         )

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from ciview.settings import Policy
 
 
-class Move(NamedTuple):
+class _Move(NamedTuple):
     at: int  # The result that brought it.
     state: str
     reason: str
 
 
-def replay(results: str, policy: Policy, *, release: bool, labelled: bool = False) -> Iterator[Move]:
+def replay(results: str, policy: Policy, *, release: bool, labelled: bool = False) -> Iterator[_Move]:
     """`labelled` stands for the label that jails a flaky test."""
     size, state = policy.release_window if release else policy.window, "passing"
     at = results.find("F")
@@ -25,7 +25,7 @@ def replay(results: str, policy: Policy, *, release: bool, labelled: bool = Fals
         window = results[max(at + 1 - size, 0) : at + 1]
         if move := _evaluate(state, window, policy, release, labelled):
             state = move[0]
-            yield Move(at, *move)
+            yield _Move(at, *move)
         # Nothing can happen to a passing test with a clean window until it fails again.
         at = results.find("F", at + 1) if state == "passing" and "F" not in window else at + 1
 

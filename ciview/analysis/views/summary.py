@@ -18,7 +18,7 @@ from ciview.analysis.views.untested import without_results
 from ciview.errors import UsageError
 from ciview.text import count
 
-WINDOWS = 8
+_WINDOWS = 8
 
 _NEEDS = {
     "trunk green at first try": "needs runs on trunk",
@@ -116,9 +116,9 @@ def summary(findings: Findings, scope: Scope) -> pl.DataFrame:
 
 def _windows(start: datetime | None, end: datetime | None) -> list[_Window]:
     if start is None or end is None:
-        return [_Window(None, None, last=not back) for back in reversed(range(WINDOWS))]
+        return [_Window(None, None, last=not back) for back in reversed(range(_WINDOWS))]
     span = min(end - start, timedelta(days=36_500))
-    return [_Window(end - (back + 1) * span, end - back * span, not back) for back in reversed(range(WINDOWS))]
+    return [_Window(end - (back + 1) * span, end - back * span, not back) for back in reversed(range(_WINDOWS))]
 
 
 def _against(before: tuple[int, int], now: tuple[int, int]) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 from ciview.analysis.findings import Findings
 from ciview.analysis.regimes import last_regime
 from ciview.analysis.scope import Scope
-from ciview.analysis.verdicts import RARE_LAPSES_AFTER_RUNS, first_attempts
+from ciview.analysis.verdicts import first_attempts
 from ciview.analysis.views import ray
 from ciview.analysis.views.triage import listed_in
 from ciview.errors import UsageError
@@ -23,6 +23,7 @@ from ciview.text import count
 # The gravest first.
 STATES = ("jailed", "consistently_failing", "flaky", "failing", "passing")
 
+_PAUSES_TRIED = 4  # A series' longest, as the ends of earlier spells. Trying every pause would take seconds.
 _MOVES = pl.Schema({"series": pl.Int64, "order": pl.Int64, "state": pl.String, "reason": pl.String})
 
 _Move = tuple[int, int, str, str]
@@ -110,12 +111,8 @@ def _by_verdicts(findings: Findings, jailed: set[int]) -> Iterator[_Move]:
             current = (span for span in own if span.start <= order < span.stop)
             gravest = min(current, key=lambda span: STATES.index(span.state), default=None)
             if gravest and (not held or gravest.state != held.state):
-                yield (
-                    series,
-                    int(order),
-                    gravest.state,
-                    held.why_over if held and gravest.start < order else gravest.why,
-                )
+                why = held.why_over if held and gravest.start < order else gravest.why
+                yield series, int(order), gravest.state, why
             elif held and not gravest:
                 yield series, int(order), "passing", held.why_over
             held = gravest
@@ -135,17 +132,23 @@ def _broken(findings: Findings) -> Iterator[tuple[int, _Span]]:
 
 
 def _flaky(findings: Findings) -> Iterator[tuple[int, _Span]]:
+    """A spell ends with the clean run that ended the verdict, and the next flake begins another."""
     tried, flaked = first_attempts(findings.outcomes, findings.causes)
-    order = dict(findings.outcomes.slots.select("slot", "order").iter_rows())
+    all_orders, all_times = findings.outcomes.by_slot("order"), findings.outcomes.by_slot("time")
     verdicts = findings.verdicts.filter(pl.Series(flaked.count(findings.verdicts["series"]) > 0))
-    for series, verdict, needed in verdicts.select("series", "verdict", "clean_runs_needed").iter_rows():
+    for series, still_needed in verdicts.select("series", "clean_runs_needed").iter_rows():
         runs = np.flatnonzero(tried.row(series))
-        flakes, slots = flaked.row(series)[runs], runs + tried.layout.first[series]
-        regime = last_regime(flakes)
-        clean = min(regime.clean, regime.clean_needed, regime.clean if verdict == "fixed" else RARE_LAPSES_AFTER_RUNS)
-        start = min(order[slot] for slot in slots[flakes].tolist())
-        stop = math.inf if needed is not None else order[slots[len(runs) - 1 - regime.clean + clean]]
-        yield series, _Span("flaky", start, stop, "It began to flake.", f"It had {count(clean, 'clean run')} in a row.")
+        flakes, own = flaked.row(series)[runs], runs + tried.layout.first[series]
+        orders, times, at = all_orders[own], all_times[own], np.flatnonzero(flakes)
+        cleans, first = np.diff(at, append=len(runs)) - 1, 0
+        for last in sorted({*cleans.argsort(kind="stable")[-_PAUSES_TRIED:].tolist(), len(at) - 1}):
+            flake, clean, is_newest = at[last], int(cleans[last]), last == len(at) - 1
+            needed = last_regime(flakes[: flake + clean + 1], times[: flake + clean + 1]).clean_needed
+            if is_newest or clean >= needed:
+                clean, start = min(clean, needed), int(orders[at[first : last + 1]].min())
+                stop = math.inf if is_newest and still_needed is not None else int(orders[flake + clean])
+                why_over, first = f"It had {count(clean, 'clean run')} in a row.", last + 1
+                yield series, _Span("flaky", start, stop, "It began to flake.", why_over)
 
 
 def _unexplained(findings: Findings) -> Iterator[tuple[int, _Span]]:

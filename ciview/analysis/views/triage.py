@@ -114,13 +114,16 @@ def _unfinished(tries: pl.DataFrame) -> pl.DataFrame:
 
 
 def _silent_runs(findings: Findings, revision: Revision) -> pl.DataFrame:
-    """Runs that are not green though none of their jobs says so, such as one whose workflow file is invalid."""
+    """Runs that are not green though no job's last try says so, such as one whose workflow file is invalid."""
     runs = findings.snapshot.runs.filter(pl.col("run").is_in(revision.runs))
     runs = runs.sort(pl.col("time").min().over("run"), "run", "run_attempt").unique(["workflow", "event"], keep="last")
-    jobs = findings.outcomes.jobs
-    runs = runs.filter(pl.col("status").is_in(["failed", "pending", "cancelled"]))
-    runs = runs.join(jobs.filter(pl.col("status").is_in(["failed", "pending", "cancelled"])), "run", how="anti")
-    return runs.select(
+    jobs = findings.outcomes.jobs.join(runs, "run", how="semi").filter(pl.col("status") != "skipped")
+    jobs = jobs.sort("run_attempt", "job_attempt").unique(["run", "job", "config", "twin"], keep="last")
+    pending, red = pl.col("status") == "pending", pl.col("status").is_in(["failed", "cancelled"])
+    tolerated = (pl.col("status") == "failed") & pl.col("may_fail").eq_missing(True)
+    waiting, stopped = (jobs.filter(kind)["run"].to_list() for kind in (pending, red & ~tolerated))
+    silent = (pending | (red & ~pl.col("run").is_in(stopped))) & ~pl.col("run").is_in(waiting)
+    return runs.filter(silent).select(
         *("url", "commit", "run", "run_attempt"),
         level=pl.lit("job"),
         job=pl.coalesce("workflow", pl.format("run {}", "run")),

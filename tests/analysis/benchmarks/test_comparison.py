@@ -110,6 +110,12 @@ def test_trunk_stands_in_for_a_base_that_was_not_measured(history, steady, base_
     assert f"{stand_in} stands in" in row["reason"]
 
 
+@pytest.mark.parametrize(("name", "shown"), [("ab" * 20, "abababab"), ("v4.3.0-9598-g5f856e6", "v4.3.0-9598-g5f856e6")])
+def test_only_a_stand_ins_hash_is_shortened(history, steady, name, shown):
+    values = history(steady(42)).with_columns(pl.col("commit").replace("c40", name))
+    assert f"trunk's {shown} stands in" in compare(values, "unmeasured", "c41")["reason"].item()
+
+
 def test_order_does_not_matter_and_nothing_gives_the_same_columns(history, steady):
     values = history(steady(42, 6))
     result = compare(values, "c40", "c41")

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from ciview.analysis.signatures import mask, sign, sign_log
 
+READ_TIMEOUT = "ReadTimeoutError: HTTPSConnectionPool(host='mirror.example', port=443): Read timed out."
+
 
 def traceback(error, function="quote", file="/builds/shop/app/pricing.py", line=7):
     return (
@@ -28,6 +30,7 @@ def java(error, method="borrow"):
         ("connect ECONNREFUSED 10.0.0.1:5432", "connect ECONNREFUSED 127.0.0.1:41234"),
         ("lease 4d5e6321-06c3-4764 ended Fri Dec 18 10:00:01", "lease ab12cd34-ffff-0000 ended Mon Jan 4 09:12:44"),
         ("cannot lock /tmp/alpha/state", r"cannot lock C:\Users\ci\state"),
+        ("连接数据库超时30秒", "连接数据库超时5秒"),
         ("pod web-bzrqx was evicted early", "pod web-7k2mp was evicted early"),
         ("no route to db.eu.internal today", "no route to cache.us.internal today"),
         ("ValueError: unsupported currency 'BRL'", "ValueError: unsupported currency 'SEK'"),
@@ -53,6 +56,7 @@ def test_one_cause_is_one_cluster(one, other):
         ("No such file or directory: '/tmp/x1/keys.pem'", "No such file or directory: '/tmp/x1/menu.json'"),
         ("Command '['make']' returned non-zero exit status 2.", "Command '['git']' returned non-zero exit status 2."),
         ("a.c:1:2: error: 'left' undeclared", "a.c:1:2: error: 'right' undeclared"),
+        ("连接数据库超时30秒", "账户余额不足30元"),
         ("KeyError: 'currency'", "KeyError: 'timezone'"),
         (traceback("AssertionError", "quote"), traceback("AssertionError", "refund")),
         (java("java.lang.NullPointerException", "borrow"), java("java.lang.NullPointerException", "release")),
@@ -146,6 +150,7 @@ def test_the_excerpt_of_a_long_message_shows_the_root_cause():
         (traceback("OSError: [Errno 28] No space left on device: '/tmp/t1'"), "disk"),
         ("The runner has received a shutdown signal.", "runner"),
         ("socket.gaierror: [Errno -3] Temporary failure in name resolution", "name resolution"),
+        (traceback(f"pip._vendor.urllib3.exceptions.{READ_TIMEOUT}"), "registry"),
         ("Device issue (Flash error?)", "device"),
     ],
 )
@@ -157,6 +162,7 @@ def test_known_infrastructure(message, word):
     "message",
     [
         "TimeoutError: timed out",
+        traceback(f"urllib3.exceptions.{READ_TIMEOUT}"),
         "OSError: [Errno 98] Address already in use",
         "ConnectionRefusedError: [Errno 111] Connection refused",
         "RuntimeError: CUDA error: an illegal memory access was encountered",
@@ -214,3 +220,8 @@ def test_any_text_has_a_signature(message):
     assert "\n" not in signature.title + signature.headline
     assert signature.excerpt.count("\n") < 20
     assert signature.bland or signature == sign(message, "some_test")
+
+
+def test_a_file_named_assert_makes_no_assertion():
+    assert sign("cp: error writing '/build/lib/assertions.js': No space left on device").infrastructure
+    assert not sign("assert read('/build/log') == 'No space left on device'").infrastructure

@@ -1,10 +1,12 @@
+from datetime import timedelta
+
 import polars as pl
 import pytest
 
 from ciview.analysis.views.ray import replay
 from ciview.errors import UsageError
 from ciview.settings import Policy
-from tests.pull_requests import OWN, history, pull, row, sha, trunk
+from tests.pull_requests import FLAKE, OWN, history, pull, row, sha, trunk
 
 RUNS = 60
 TRUNK = {
@@ -56,6 +58,32 @@ def test_transitions_say_when_and_where(ci):
         ("passing", "consistently_failing", sha("m52")),
     ]
     assert ci.transitions(test="cured")["state"].to_list() == ["passing", "flaky"]
+
+
+def test_a_lone_flake_lapses_on_the_day_that_its_verdict_does(tmp_path):
+    daily = [row(f"m{day}", 24 * day, "rare") for day in range(60)]
+    daily[5:6] = row("m5", 24 * 5, "rare", FLAKE), row("m5", 24 * 5, "rare", attempt=2)
+    ci = history(tmp_path, daily)
+    lapse = ci.transitions(test="rare").row(0, named=True)
+    assert (lapse["state"], lapse["commit"]) == ("passing", sha("m36"))
+    days = lapse["time"] - timedelta(days=1), lapse["time"]
+    assert [ci.flakiness(test="rare", until=day)["verdict"].item() for day in days] == ["flaky", "healthy"]
+    assert ci.quarantine().is_empty()
+
+
+def test_a_relapse_is_as_old_as_its_own_first_flake(tmp_path):
+    ci = history(tmp_path, trunk("twice", "f.f.f.ff.f.f.f" + "." * 86 + "f.f.f."))
+    assert ci.transitions(test="twice").select("state", "commit").rows() == [
+        ("flaky", sha("m100")),
+        ("passing", sha("m33")),
+        ("flaky", sha("m0")),
+    ]
+    assert ci.quarantine()["age_days"].item() == 0
+
+
+def test_a_title_fits_however_many_mentions_are_broken(tmp_path):
+    ci = history(tmp_path, trunk("#a" * 120, "....xxxx"))
+    assert len(ci.issues()["issue_title"].item()) <= 256
 
 
 def test_rays_rules_see_only_trunks_last_tries(ci):

@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import pytest
 
 from ciview.analysis.views.triage import blocks
 from ciview.errors import UsageError
-from tests.pull_requests import BREAK, DISK, FLAKE, OWN, history, pull, sha, trunk
+from ciview.history import History
+from ciview.records import Batch, Document, Job, Origin, Run
+from ciview.store.database import Store
+from ciview.store.writer import Writer
+from tests.pull_requests import BREAK, DISK, FLAKE, OWN, START, history, pull, sha, trunk
 
 TIP = "ValueError: the invoice total is negative"
 MERGED = "ValueError: the tax table has a duplicate region"
@@ -127,6 +133,28 @@ def test_jobs_without_tests(ci):
 
 def test_a_job_that_rolls_up_others_is_no_failure_of_its_own(ci):
     assert ci.triage(pr=31).select("job", "derived").rows() == [("docs", False), ("all-green", True)]
+
+
+@pytest.mark.parametrize(
+    ("status", "tries", "categories"),
+    [
+        ("pending", ["failed", "passed"], ["pending"]),
+        ("failed", ["failed", "passed"], ["unknown"]),
+        ("failed", ["allowed to fail"], ["unknown", "unstable"]),
+        ("pending", ["allowed to fail"], ["pending", "unstable"]),
+        ("failed", ["failed", "pending"], ["pending"]),
+        ("passed", ["failed", "passed"], []),
+    ],
+)
+def test_a_run_that_is_not_green_shows_unless_a_jobs_last_try_says_why(tmp_path, status, tries, categories):
+    run = Origin(run="1", commit=sha(1), branch="main", workflow="CI", time=START)
+    jobs = [
+        Job(replace(run, job="unit", job_attempt=n), said.replace("allowed to fail", "failed"), may_fail="to" in said)
+        for n, said in enumerate(tries, 1)
+    ]
+    with Writer(Store(tmp_path / "ci.duckdb", "default"), "a service") as writer:
+        writer.add(Document("1", "1", [Batch(runs=[Run(run, status)], jobs=jobs, keyed=True)]))
+    assert History(tmp_path / "ci.duckdb").triage(sha(1))["category"].to_list() == categories
 
 
 def test_on_trunk_the_first_bad_commit_answers_for_a_breakage(ci):
