@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence, Sized
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -20,6 +20,7 @@ import vl_convert
 from IPython.display import HTML, display
 from markupsafe import Markup, escape
 
+from ciview.analysis.views.markup import WEB_ADDRESS
 from ciview.charts.theme import COLOURS, WIDTH, theme
 from ciview.figures import figure, number, short_commit
 from ciview.text import count, plain
@@ -58,7 +59,8 @@ def setup() -> None:
 def _assets() -> str:
     colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items())
     style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("parts.css", "parts.js"))
-    return f"<style>:root{{{colours}}}{style}</style><script>{_vega()}</script><script>{script}</script>"
+    vega = f"(() => {{{_vega()}\n}})()"  # Its names stay its own, for JupyterLab runs it once for each notebook.
+    return f"<style>:root{{{colours}}}{style}</style><script>{vega}</script><script>{script}</script>"
 
 
 def _vega() -> str:
@@ -86,12 +88,12 @@ def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
     return {"text/html": part("chart", f"cv-{uuid.uuid4().hex}", spec).data, "text/plain": "(a chart)"}
 
 
-def header(window: Window, question: str, *, whole: bool = False) -> None:
-    """The question, what the page covers, and what to doubt. `whole` is for a page that covers all history."""
-    display(part("header", window, question, whole))
+def header(window: Window, title: str, *, all_history: bool = False) -> None:
+    """The title, what the page covers, and what to doubt. `all_history` leaves out what is true of the window only."""
+    display(part("header", window, title, all_history))
 
 
-def say(sentence: str, *values: object) -> None:
+def say(sentence: str, /, *values: object) -> None:
     """A finding. The values fill its `{}` and stand out."""
     words = (Markup("<b>{}</b>").format(_written(value)) for value in values)
     display(part("say", escape(sentence).format(*words)))
@@ -103,19 +105,19 @@ def _written(value: object) -> str:
     return number(value) if isinstance(value, int | float) else plain(short_commit(str(value)))
 
 
-def excerpt(text: str | None, url: str | None = None) -> None:
+def excerpt(text: str | None, *, url: str | None = None) -> None:
     """A message or a piece of a log, as it was printed."""
     if text:
         display(part("excerpt", plain(text), web_address(url)))
 
 
 def web_address(url: str | None) -> str | None:
-    return url if url and re.match(r"(?i)https?://", url) else None
+    return url if url and WEB_ADDRESS.match(url) else None
 
 
-def show(chart: alt.TopLevelMixin, empty: str | None = None) -> None:
+def show(chart: alt.TopLevelMixin, *, empty: str | None = None) -> None:
     """Draw the chart; if it has no data, say why in its place."""
-    if any(frame.height for frame in _frames(chart)):
+    if _has_data(chart):
         display(chart)
     else:
         say_absent(empty)
@@ -127,12 +129,12 @@ def say_absent(why: str | None) -> None:
         display(part("absent", text, why.startswith("Not measured")))
 
 
-def _frames(chart: object) -> Iterator[pl.DataFrame]:
-    if isinstance(data := getattr(chart, "data", None), pl.DataFrame):
-        yield data
-    for holder in ("layer", "hconcat", "vconcat", "concat"):
-        if isinstance(parts := getattr(chart, holder, None), list):
-            yield from (frame for each in parts for frame in _frames(each))
+def _has_data(chart: object) -> bool:
+    data = getattr(chart, "data", alt.Undefined)
+    if data is not alt.Undefined and (not isinstance(data, Sized) or len(data)):
+        return True
+    parts = [each for holder in ("layer", "hconcat", "vconcat", "concat") for each in getattr(chart, holder, ())]
+    return any(map(_has_data, [chart.spec] if hasattr(chart, "spec") else parts))
 
 
 def figures(summary: pl.DataFrame) -> None:

@@ -1,8 +1,25 @@
 // JupyterLab may render outputs in any order, so charts wait in a queue until this script has run.
 window.cvDraw = () => {
+  // Vega-Lite writes a missing value as "null", and would link to that, and list it in a tooltip.
+  const linkOnlyToTheWeb = (mark) => {
+    const update = mark.encode?.update;
+    if (update?.href?.signal) {
+      const onWeb = `test(/^https?:/i, ${update.href.signal})`;
+      update.href = { signal: `${onWeb} ? (${update.href.signal}) : null` };
+      update.cursor = { signal: `${onWeb} ? 'pointer' : null` };
+    }
+    mark.marks?.forEach(linkOnlyToTheWeb);
+    return mark;
+  };
+  const tipOnlyValues = ({ view }) => {
+    const tip = view.tooltip();
+    const known = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== "null"));
+    view.tooltip((handler, event, item, value) => tip(handler, event, item, value?.constructor === Object ? known(value) : value)).run();
+  };
+  const options = { actions: false, renderer: "svg", logLevel: 1, loader: { target: "_blank", rel: "noreferrer" }, patch: linkOnlyToTheWeb };
   for (const [id, spec] of (window.cvQueue || []).splice(0)) {
     const place = document.getElementById(id);
-    if (place) vegaEmbed(place, spec, { actions: false, renderer: "svg", logLevel: 1, loader: { target: "_blank", rel: "noreferrer" } });
+    if (place) vegaEmbed(place, spec, options).then(tipOnlyValues);
   }
 };
 window.cvDraw();

@@ -20,7 +20,7 @@ class Picker:
 _picked: dict[tuple[str, str | None], Picker] = {}  # A choice outlives "Run All Cells", until its default is edited.
 
 
-def picker(label: str, options: Iterable[str | None], default: str | None) -> Picker:
+def picker(label: str, options: Iterable[str | None], *, default: str | None = None) -> Picker:
     """Show a box that searches the options as one types. Read `.value` in a later cell."""
     if os.environ.get("CIVIEW_REPORT"):
         return Picker(default)

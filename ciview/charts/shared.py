@@ -10,7 +10,7 @@ import polars as pl
 from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, series_name, time_axis, time_tip
 
 _LABELS = 390  # Pixels for long names.
-_POINTS = 250
+_POINTS = 250  # In one panel.
 
 
 def rate_intervals(flakiness: pl.DataFrame) -> Any:
@@ -76,10 +76,10 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
             alt.Y(
                 "title:N", sort=titles["title"].to_list(), title=None, axis=alt.Axis(labelExpr="datum.label", grid=True)
             ),
-            outcome_colour("cause", days["cause"]),
+            outcome_colour("cause", shown=days["cause"]),
             alt.Size("failures:Q", scale=area, legend=None),
             href="url:N",
-            tooltip=["title:N", time_tip("day", "%Y-%m-%d"), "cause:N", "failures:Q", "runs:Q"],
+            tooltip=["title:N", time_tip("day", format="%Y-%m-%d"), "cause:N", "failures:Q", "runs:Q"],
         )
         .properties(height=alt.Step(24))
     )
@@ -95,9 +95,10 @@ def outcome_grid(executions: pl.DataFrame) -> Any:
             "series", "position", "outcome", "time", "url", "headline", commit=pl.coalesce("commit", "run").str.head(24)
         )
     )
-    first_of_day = cells.group_by("position").agg(pl.col("time").min()).sort("position").drop_nulls()
-    marks = first_of_day.gather_every(max(first_of_day.height // 7, 1))
-    days = {str(position): f"{time.day} {time:%b}" for position, time in marks.iter_rows()}
+    dated = cells.group_by("position").agg(pl.col("time").min().dt.date()).sort("position").drop_nulls()
+    marks = dated.gather_every(max(dated.height // 7, 1)).unique("time", keep="first", maintain_order=True)
+    month = "%b %Y" if marks["time"].dt.year().n_unique() > 1 else "%b"
+    days = {str(position): f"{day.day} {day:{month}}" for position, day in marks.iter_rows()}
     axis = alt.Axis(values=marks["position"].to_list(), labelExpr=f"{days}[datum.value]", labelAngle=0, domain=False)
     order = executions.select(series_name()).to_series().unique(maintain_order=True).to_list()
     return (
@@ -106,7 +107,7 @@ def outcome_grid(executions: pl.DataFrame) -> Any:
         .encode(
             alt.X("position:O", title="commits, oldest first", axis=axis, scale=alt.Scale(paddingInner=0.12)),
             alt.Y("series:N", sort=order, title=None, scale=alt.Scale(paddingInner=0.18)),
-            outcome_colour("outcome", cells["outcome"]),
+            outcome_colour("outcome", shown=cells["outcome"]),
             opacity=alt.when(alt.datum.outcome == "passed").then(alt.value(0.45)).otherwise(alt.value(1)),
             href="url:N",
             tooltip=["series:N", "commit:N", time_tip(), "outcome:N", "headline:N"],
@@ -114,18 +115,19 @@ def outcome_grid(executions: pl.DataFrame) -> Any:
     )
 
 
-def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataFrame, columns: int = 3) -> Any:
+def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataFrame, *, columns: int = 3) -> Any:
     """A panel for each benchmark or duration in `chosen`: its values, its level in a band of noise, and its steps.
 
     `levels` and `changes` are the views of those names; `chosen` is any frame with their naming columns.
     """
     names = ["suite", "benchmark", "test", "config", "unit"]
-    name = pl.coalesce("benchmark", "test", "job " + pl.col("config"))
+    name = pl.coalesce("benchmark", "test", pl.lit("the whole job"))
     ending = pl.when(name.str.len_chars() > 48).then("…" + name.str.tail(47)).otherwise(name)
     label = pl.concat_str(
         ending, pl.concat_str(pl.coalesce("suite", "config"), "unit", separator=", ", ignore_nulls=True), separator="\n"
     )
     panels = chosen.select(names).unique(maintain_order=True).with_row_index("rank").with_columns(label=label)
+    # Shortened names may coincide, and would share a panel. Invisible spaces keep them apart.
     panels = panels.with_columns(
         label=pl.col("label") + pl.lit("\u200b").repeat_by(pl.int_range(pl.len()).over("label")).list.join("")
     )
@@ -143,9 +145,12 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
             time=pl.col("time").reverse().cum_min().reverse().over("rank"),
             value=pl.col("value").round_sig_figs(5),
             commit=pl.col("commit").str.head(12),
-            step=pl.when(pl.col("change_pct") > 0).then(pl.lit("+")).otherwise(pl.lit(""))
-            + pl.col("change_pct").round(0).cast(pl.Int64, strict=False).cast(pl.String)
-            + pl.when("confirmed").then(pl.lit("%")).otherwise(pl.lit("%?")),
+            step=pl.concat_str(
+                pl.when(pl.col("change_pct") > 0).then(pl.lit("+")),
+                pl.format("{}%", pl.col("change_pct").round(0).cast(pl.Int64, strict=False)),
+                pl.when(confirmed=False).then(pl.lit("?")),
+                ignore_nulls=True,  # A step from zero, or to another unit, has no size.
+            ),
         )
         .select(
             "label",
@@ -160,7 +165,7 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
         )
     )
     timed = not points["time"].has_nulls()
-    x = time_axis(ticks=4) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
+    x = time_axis(ticks=6) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
     y: dict[str, Any] = {
         "title": None,
         "scale": alt.Scale(zero=False),

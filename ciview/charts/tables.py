@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from IPython.display import display
 
+from ciview.analysis.views.markup import CITED_ADDRESS
 from ciview.charts.page import part, say_absent, web_address
 from ciview.figures import duration, number, share_with_interval, short_commit
 from ciview.text import plain, shorten
@@ -37,7 +38,6 @@ _TONES = {
     "improvement": "green passed passing healthy fixed improvement better",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
-_CITED = re.compile(r" \((https?://[^\s()]+)\)")
 _CHARACTERS, _LISTED = 320, 2
 
 
@@ -54,15 +54,15 @@ class _Cell:
     page: str | None = None  # What `ciview report --all` links it to.
 
 
-def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: int = 10, most: int = 300) -> None:
+def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: int = 10, max_rows: int = 300) -> None:
     """Show these columns (by default all), `rows` at a time; columns with no values are left out.
 
-    Only the `most` first rows go into the page, which says so. With no rows it says `empty`.
+    Only the first `max_rows` go into the page, which says so. With no rows it says `empty`.
     """
     if frame.is_empty():
         say_absent(empty)
         return
-    shown = frame.head(most)
+    shown = frame.head(max_rows)
     names = [name for name in columns or frame.columns if _says_something(shown, name)]
     headers = [(_title(name), frame.schema[name].is_numeric()) for name in names]
     cells = [[_cell(name, row) for name in names] for row in shown.iter_rows(named=True)]
@@ -77,14 +77,14 @@ def _says_something(frame: pl.DataFrame, name: str) -> bool:
 
 
 def _title(name: str) -> str:
-    words = name.removesuffix("_pct").removesuffix("_at").replace("prs", "PRs").replace("_", " ")
-    return "" if name == "url" else words.removesuffix(" s")
+    words = re.sub(r"_(pct|at|s)$", "", name).replace("_", " ")
+    return "" if name == "url" else re.sub(r"\bprs\b", "PRs", words)
 
 
 def _cell(name: str, row: dict[str, Any]) -> _Cell:
     value = row[name]
     if value is None:
-        return _Cell("the job", "cv-quiet") if name == "test" and row.get("level") == "job" else _Cell()
+        return _Cell("the job", "cv-quiet cv-tight") if name == "test" and row.get("level") == "job" else _Cell()
     if isinstance(value, bool):
         return _Cell("yes") if value else _Cell("no", "cv-quiet")
     if isinstance(value, int | float):
@@ -121,8 +121,10 @@ def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
     if name in ("url", "ticket") and (url := web_address(text)):
         return _Cell("view" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
     if name == "evidence":
-        cited = _CITED.search(text)
-        return _Cell(shorten(_CITED.sub("", text), 2 * _CHARACTERS), "cv-words", cited=cited[1] if cited else None)
+        cited = CITED_ADDRESS.search(text)
+        return _Cell(
+            shorten(CITED_ADDRESS.sub("", text), 2 * _CHARACTERS), "cv-words", cited=cited[1] if cited else None
+        )
     if name == "trend":
         return _Cell(text, "cv-strong" if text in ("new", "growing") else "cv-quiet")
     if name in _BADGES:

@@ -62,7 +62,7 @@ def theme() -> Any:
     return {"config": config}
 
 
-def outcome_colour(field: str = "cause", shown: Iterable[str] | None = None) -> alt.Color:
+def outcome_colour(field: str = "cause", *, shown: Iterable[str] | None = None) -> alt.Color:
     """The colour of each cause, the same in every chart. `shown` keeps the legend to the values present."""
     names = ["green", "passed", "breakage", "flake", "infrastructure", "change", "unknown", "skipped"]
     wanted = set(names[2:7] if shown is None else shown)
@@ -70,8 +70,8 @@ def outcome_colour(field: str = "cause", shown: Iterable[str] | None = None) -> 
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=[COLOURS[name] for name in names]))
 
 
-def time_axis(field: str = "time", ticks: int = 12, **scale: Any) -> alt.X:
-    """In UTC, whatever the reader's time zone."""
+def time_axis(field: str = "time", *, ticks: int = 12, padding: int = 0) -> alt.X:
+    """In UTC, whatever the reader's time zone. `padding` is the pixels left free at each end."""
     day_or_hour = "utcFormat(datum.value, utchours(datum.value) || utcminutes(datum.value) ? '%H:%M' : "
     day_or_month = "utcdate(datum.value) > 1 ? '%-d %b' : '%b %Y')"
     axis = alt.Axis(
@@ -83,7 +83,7 @@ def time_axis(field: str = "time", ticks: int = 12, **scale: Any) -> alt.X:
         tickCount=ticks,
         grid=False,
     )
-    return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc", **scale), axis=axis)
+    return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc", padding=padding), axis=axis)
 
 
 def count_axis() -> alt.Axis:
@@ -91,8 +91,9 @@ def count_axis() -> alt.Axis:
     return alt.Axis(tickMinStep=1, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')")
 
 
-def time_tip(field: str = "time", format: str = "%Y-%m-%d %H:%M UTC") -> alt.Tooltip:
-    return alt.Tooltip(f"{field}:T", format=format, formatType="utc")
+def time_tip(field: str = "time", *, format: str = "%Y-%m-%d %H:%M UTC") -> alt.Tooltip:
+    """In UTC, whatever the reader's time zone."""
+    return alt.Tooltip(f"{field}:T", timeUnit="utcyearmonthdatehoursminutesseconds", format=format, title=field)
 
 
 def series_name() -> pl.Expr:

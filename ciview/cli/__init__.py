@@ -45,5 +45,10 @@ def main() -> None:
     except CiviewError as error:
         warn(f"ciview: {error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)
-    except BrokenPipeError:  # As in `ciview show failures | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try to flush it again.
+        if not isinstance(error, BrokenPipeError):  # As in `ciview show failures | head`.
+            warn(f"ciview: {error}", "red")
+            sys.exit(1)
+    finally:
+        gc.freeze()  # Python would search every object once more as it exits.

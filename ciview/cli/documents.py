@@ -34,7 +34,7 @@ def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: di
         text = run_page(frame, ci.run_jobs(**arguments), ci.run_annotations(**arguments))
     else:
         return None
-    return paragraphs(text, SIMULATED if ci._settings.simulated else None)
+    return paragraphs(text, SIMULATED if ci.window().simulated else None)
 
 
 def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) -> None:

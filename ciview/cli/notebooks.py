@@ -76,7 +76,7 @@ def report(
     notebook: Annotated[
         str, Argument(help="weekly, flakiness, clusters, benchmarks, test, commit, or a path.")
     ] = "weekly",
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: NOTEBOOK.html.")] = None,
+    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Default: NOTEBOOK.html.")] = None,
     parameter: Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set one.")] = None,
     since: Since = None,
     until: Until = None,
@@ -91,11 +91,13 @@ def report(
 
     if malformed := [pair for pair in parameter or () if "=" not in pair]:
         raise UsageError(f"-p takes NAME=VALUE, not {malformed[0]!r}")
+    if whole_site and notebook != "weekly":
+        raise UsageError(f"--all writes the standard pages; leave it out to write {notebook}")
     parameters = dict(pair.split("=", 1) for pair in parameter or ())
     parameters |= {name: value for name, value in (("since", since), ("until", until)) if value}
     subject = _subject(db, project, settings)
     if whole_site:
-        target = output or Path("report")
+        target = Path(output or "report")
         with progress_bar("Pages") as progress:
             left_out = write_site(subject, parameters, target, pages, progress)
         if left_out:
@@ -103,7 +105,9 @@ def report(
         say(f"Wrote {target / 'index.html'}")
         return
     name = f"{Path(notebook).stem}.html"
-    target = output / name if output and output.is_dir() else output or Path(name)
+    target = Path(output or ".")
+    if target.is_dir() or (output or "").endswith(("/", os.sep)):
+        target /= name
     if target.suffix in (".ipynb", ".duckdb"):
         raise UsageError(f"-o names the HTML file to write, and would overwrite {target}")
     write_page(subject, notebook, parameters, target)

@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_name, markdown_text
+from ciview.analysis.views.markup import markdown_name, markdown_table, markdown_text
 from ciview.figures import number
-from ciview.report.layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs, table
+from ciview.report.layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs
 from ciview.text import count, shorten
 
-_HEADER = ("benchmark", "base>", "head>", "change>", "verdict", "why")
+_HEADER = ("benchmark", "base", "head", "change", "verdict", "why")
+_NUMBERS = ("base", "head", "change")
 _MOVED = ("worse", "better")
 _WORDS = {"noise": "within noise", "unknown": "undecided"}
 
@@ -32,7 +33,7 @@ def comparison_comment(comparison: pl.DataFrame, base: str, head: str, limit: in
 
 def _tally(comparison: pl.DataFrame) -> str:
     found = Counter(comparison["verdict"])  # They come worst first.
-    return ", ".join(f"{number:,} {_WORDS.get(verdict, verdict)}" for verdict, number in found.items())
+    return ", ".join(f"{many:,} {_WORDS.get(verdict, verdict)}" for verdict, many in found.items())
 
 
 def _suite(suite: pl.DataFrame, most: int) -> str:
@@ -42,8 +43,8 @@ def _suite(suite: pl.DataFrame, most: int) -> str:
     return paragraphs(
         f"### {markdown_name(suite['suite'][0])}",
         f"{count(suite.height, 'benchmark')}: {_tally(suite)}.",
-        table(_HEADER, moved, most) if moved else None,
-        folded(others, table(_HEADER, rest, most)) if rest else None,
+        markdown_table(_HEADER, moved, most, _NUMBERS) if moved else None,
+        folded(others, markdown_table(_HEADER, rest, most, _NUMBERS)) if rest else None,
     )
 
 

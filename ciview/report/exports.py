@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+import re
+
 import polars as pl
 import polars.selectors as cs
 
-from ciview.analysis.views.markup import markdown_text
+from ciview.analysis.views.markup import markdown_table, markdown_text
 
-_FORMULA = r"^([=+\-@\t\r])"
+_FORMULA = r"^(\s*[=+\-@]|\t)"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 def to_json(frame: pl.DataFrame) -> str:
-    return _with_iso_times(frame).write_json()
+    """A map whose keys are not text is a list of its entries."""
+    maps = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Map) and dtype.key != pl.String]
+    text = _with_iso_times(frame.with_columns(cs.by_name(maps).map.entries())).write_json()
+    return re.sub(_CONTROLS, lambda control: f"\\u{ord(control[0]):04x}", text)  # JSON lets the upper ones stand.
 
 
 def to_csv(frame: pl.DataFrame) -> str:
     """A cell that a spreadsheet would run as a formula begins with an apostrophe."""
-    flat = flattened(frame).with_columns(cs.string().str.replace_all(_CONTROLS, "").str.replace(_FORMULA, "'$1"))
-    return _with_iso_times(flat).write_csv()
+    header = pl.DataFrame([frame.columns], orient="row")  # A PIVOT names its columns after tests.
+    return "".join(
+        _with_iso_times(
+            part.with_columns(cs.string().str.replace_all(_CONTROLS, "").str.replace(_FORMULA, "'$1"))
+        ).write_csv(include_header=False)
+        for part in (header, flattened(frame))
+    )
 
 
 def to_markdown(cells: pl.DataFrame, right_aligned: frozenset[str] = frozenset()) -> str:
     """A table of a frame of text."""
-    rule = ["--:" if name in right_aligned else "---" for name in cells.columns]
-    rows = [map(markdown_text, cells.columns), rule, *(map(markdown_text, row) for row in cells.iter_rows())]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [map(markdown_text, row) for row in cells.iter_rows()]
+    return markdown_table(cells.columns, rows, right=right_aligned)
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from ciview.analysis.views.markup import markdown_name
 from ciview.figures import short_commit
@@ -16,9 +16,10 @@ _ROWS_TO_TRY = (200, 100, 50, 20, 10, 5, 2, 1)
 
 def fitted(write: Callable[[int], str], limit: int = LIMIT_BYTES) -> str:
     """The text with as many rows in each list as fit."""
-    return next((text for rows in _ROWS_TO_TRY if len((text := write(rows)).encode()) <= limit), None) or cut(
-        write(0), limit
-    )
+    for rows in _ROWS_TO_TRY:
+        if len((text := write(rows)).encode()) <= limit:
+            return text
+    return cut(write(0), limit)
 
 
 def cut(text: str, limit: int = LIMIT_BYTES) -> str:
@@ -36,13 +37,6 @@ def paragraphs(*parts: str | None) -> str:
 def bullets(items: Sequence[str], most: int) -> str:
     more = [f"and {len(items) - most:,} more"] * (len(items) > most)
     return "\n".join(f"- {item}" for item in (*items[:most], *more))
-
-
-def table(header: Sequence[str], rows: Sequence[Iterable[str]], most: int) -> str:
-    """Of cells that are Markdown already. A heading that ends in `>` is aligned right."""
-    rule = ["--:" if name.endswith(">") else "---" for name in header]
-    lines = [f"| {' | '.join(row)} |" for row in ([name.removesuffix(">") for name in header], rule, *rows[:most])]
-    return paragraphs("\n".join(lines), f"And {len(rows) - most:,} more." if len(rows) > most else None)
 
 
 def folded(summary: str, body: str, *, is_open: bool = False) -> str:

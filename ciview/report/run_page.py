@@ -6,13 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text
+from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_table, markdown_text
 from ciview.figures import duration
-from ciview.report.layout import bullets, commit_name, fitted, paragraphs, table
+from ciview.report.layout import bullets, commit_name, fitted, paragraphs
 from ciview.text import count
 
 _ICONS = {"passed": "✅", "failed": "❌", "pending": "⏳", "cancelled": "🚫", "skipped": "⏭️"}
 _JOBS_NAMED = 3
+_NUMBERS = ("duration", "attempts")
+_HEADER = ("job", "parameters", "status", *_NUMBERS)
 
 
 def run_page(runs: pl.DataFrame, jobs: pl.DataFrame, annotations: pl.DataFrame) -> str:
@@ -37,11 +39,10 @@ def _run(run: dict[str, Any], jobs: pl.DataFrame, annotations: pl.DataFrame, mos
         run["started_at"] and f"{run['started_at']:%Y-%m-%d %H:%M} UTC",
     )
     tally = ", ".join(count(run[f"{kind}s"], kind) for kind in ("error", "warning", "notice") if run[f"{kind}s"])
-    header = ("job", "parameters", "status", "duration>", "attempts>")
     return paragraphs(
         f"## {_ICONS.get(run['status'], '❔')} {markdown_link(title, run['url'])}",
         " · ".join(fact for fact in facts if fact),
-        table(header, [*map(_job, jobs.to_dicts())], most) if jobs.height else None,
+        markdown_table(_HEADER, [*map(_job, jobs.to_dicts())], most, _NUMBERS) if jobs.height else None,
         tally and f"### Annotations: {tally}",
         bullets([*map(_annotation, annotations.to_dicts())], most),
     )

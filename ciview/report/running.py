@@ -7,10 +7,11 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
+from IPython.core.inputtransformer2 import TransformerManager
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -29,7 +30,10 @@ def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
         raise CiviewError(f"{path} is not a notebook: {getattr(error, 'strerror', None) or error}") from None
     tagged = [at for at, cell in enumerate(notebook.cells) if "parameters" in cell.metadata.get("tags", ())]
-    defaults = _defaults(notebook.cells[tagged[0]].source) if tagged else {}
+    try:
+        defaults = _defaults(notebook.cells[tagged[0]].source) if tagged else {}
+    except SyntaxError as error:
+        raise CiviewError(f"{path} has a syntax error in its parameters: {error.msg}") from None
     if unknown := parameters.keys() - defaults.keys():
         raise UsageError(f"{path.name} has no parameter {min(unknown)}; it has {', '.join(defaults) or 'none'}")
     if parameters:
@@ -40,9 +44,11 @@ def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:
 
 def _defaults(source: str) -> dict[str, object]:
     defaults: dict[str, object] = {}
-    for node in ast.parse("\n".join(line for line in source.splitlines() if not line.startswith(("%", "!")))).body:
+    for node in ast.parse(TransformerManager().transform_cell(source)).body:
         if isinstance(node, ast.Assign | ast.AnnAssign):
-            value = node.value.value if isinstance(node.value, ast.Constant) else None
+            value = None
+            with suppress(ValueError, TypeError):  # It is computed.
+                value = node.value and ast.literal_eval(node.value)
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             defaults |= {target.id: value for target in targets if isinstance(target, ast.Name)}
     return defaults
@@ -55,7 +61,8 @@ def _typed(name: str, text: str, default: object) -> object:
             return {"true": True, "false": False}[text.lower()]
         return type(default)(text) if isinstance(default, int | float) else text
     except (KeyError, ValueError):
-        raise UsageError(f"the parameter {name} takes a value like {default!r}, not {text!r}") from None
+        kind = {bool: "true or false", int: "a whole number"}.get(type(default), "a number")
+        raise UsageError(f"the parameter {name} takes {kind}, not {text!r}") from None
 
 
 @contextmanager
@@ -89,6 +96,8 @@ def run(notebook: NotebookNode, path: Path, manager: AsyncKernelManager) -> None
             f"{path} failed with {error.ename}: {plain(error.evalue)}\nin this cell:\n{failed.source}"
         ) from None
     except DeadKernelError:
+        if manager.shutting_down:  # nbclient catches Ctrl-C, and ends the kernel.
+            raise KeyboardInterrupt from None
         raise CiviewError(f"{path} stopped its kernel, perhaps for lack of memory") from None
     finally:
         if client.kc:

@@ -8,7 +8,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ciview import shipped
@@ -16,7 +16,7 @@ from ciview.errors import CiviewError, UsageError
 from ciview.report.html import to_html
 from ciview.report.running import kernel, read_notebook, run
 
-OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
+_OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
 
 _NAMED = re.compile(r'<a data-page="([^"]*)">')
 _HIDDEN_ROW = re.compile(r"<tr hidden>.*?</tr>", re.S)
@@ -29,7 +29,7 @@ class Subject:
     variables: Mapping[str, str]  # Those that lead `ciview.open` to it.
     simulated: bool = False
     own_notebooks: Path | None = None
-    note: Callable[[str], None] = field(default=lambda text: None)
+    note: Callable[[str], None] = lambda text: None
 
     def notebook(self, name: str) -> Path:
         """The user's copy wins over the one that ships."""
@@ -67,14 +67,14 @@ def write_site(
     subject: Subject, parameters: Mapping[str, str], folder: Path, most: int, progress: Callable[[int, int], None]
 ) -> int:
     """The overviews, and pages for the `most` first tests and commits that they name. Gives how many were left out."""
-    menu = {name: "index.html" if name == "weekly" else f"{name}.html" for name in OVERVIEWS}
-    paths = {name: subject.notebook(name) for name in (*OVERVIEWS, "test", "commit")}
+    menu = {name: "index.html" if name == "weekly" else f"{name}.html" for name in _OVERVIEWS}
+    paths = {name: subject.notebook(name) for name in (*_OVERVIEWS, "test", "commit")}
     with kernel(subject.variables) as manager:
 
         def render(name: str, parameters: Mapping[str, str]) -> str:
             notebook = read_notebook(paths[name], parameters)
             run(notebook, paths[name], manager)
-            progress(len(pages) + 1, len(OVERVIEWS) + most)
+            progress(len(pages) + 1, len(_OVERVIEWS) + most)
             return to_html(notebook, simulated=subject.simulated, pages=menu)
 
         pages: dict[str, str] = {}

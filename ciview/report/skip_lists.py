@@ -12,19 +12,19 @@ _GO_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _BAZEL = re.compile(r"(?:\w+:)?((?:@@?[\w.+-]*)?//[\w./-]*(?::[\w./+=,@-]+)?)")  # Ray puts the system first.
 
 
-class SkipList(NamedTuple):
+class _SkipList(NamedTuple):
     lines: list[str]
     left_out: list[str]
 
 
-def skip_list(runner: str, tests: Collection[str], every_test: Iterable[str]) -> SkipList:
+def skip_list(runner: str, tests: Collection[str], every_test: Iterable[str]) -> _SkipList:
     """`every_test` shows which others a name could be taken for."""
     if runner == "pytest":
         return _for_pytest(tests, every_test)
     found = {test: (_GO if runner == "go" else _BAZEL).fullmatch(test) for test in tests}
     names = sorted({match[1] for match in found.values() if match})
     lines = _for_go(names) if runner == "go" else [f"-{label}" for label in names]
-    return SkipList(lines, sorted(test for test, match in found.items() if not match))
+    return _SkipList(lines, sorted(test for test, match in found.items() if not match))
 
 
 def _for_go(names: list[str]) -> list[str]:
@@ -34,7 +34,7 @@ def _for_go(names: list[str]) -> list[str]:
     return ["|".join(exact)] if names else []
 
 
-def _for_pytest(tests: Collection[str], every_test: Iterable[str]) -> SkipList:
+def _for_pytest(tests: Collection[str], every_test: Iterable[str]) -> _SkipList:
     """--deselect takes a prefix, so test_a would take test_ab with it. Such a test is picked out by -k instead."""
     nodes = {test: _node_id(test) for test in sorted(tests)}
     others = {node.partition("[")[0] for node in map(_node_id, every_test) if node and node not in nodes.values()}
@@ -46,7 +46,7 @@ def _for_pytest(tests: Collection[str], every_test: Iterable[str]) -> SkipList:
             clauses.append(f"not ({clause})")
         else:
             left_out.append(test)
-    return SkipList([*dict.fromkeys(lines), *(["-k", " and ".join(clauses)] if clauses else [])], left_out)
+    return _SkipList([*dict.fromkeys(lines), *(["-k", " and ".join(clauses)] if clauses else [])], left_out)
 
 
 def _keywords(node: str, others: set[str]) -> str | None:

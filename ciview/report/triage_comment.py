@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text
+from ciview.analysis.views.markup import CITED_ADDRESS, markdown_link, markdown_name, markdown_text
 from ciview.analysis.views.revision import Revision
 from ciview.analysis.views.triage import BLOCKING, CATEGORIES, UNRELATED
 from ciview.report.layout import LIMIT_BYTES, bullets, commit_name, fitted, folded, paragraphs
@@ -24,7 +23,6 @@ _GROUPS = {
     "infrastructure": ("Infrastructure", "a runner, the network or a device failed"),
     "unstable": ("Unstable", "these are allowed to fail"),
 }
-_CITED_ADDRESS = re.compile(r" \(https?://\S+?\)(?=[.,]|$)")
 _EVIDENCE_WIDTH = 500
 
 
@@ -70,7 +68,7 @@ def _item(row: dict[str, Any]) -> str:
     lines = [
         f"{markdown_name(row['test'])} in {job}" if row["test"] else job,
         markdown_name(row["headline"]),
-        markdown_text(shorten(_CITED_ADDRESS.sub("", row["evidence"]), _EVIDENCE_WIDTH)),
+        markdown_text(shorten(CITED_ADDRESS.sub("", row["evidence"]), _EVIDENCE_WIDTH)),
     ]
     if row["witness_url"]:
         lines[-1] += f" ({markdown_link('the same failure elsewhere', row['witness_url'])})"

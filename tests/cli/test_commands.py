@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 
+import nbformat
 import pytest
 
 from ciview import cli
@@ -55,9 +56,9 @@ def test_a_table_leads_with_what_matters_in_percent(run, db):
 def test_every_view_is_a_command_a_method_and_a_table(run, db):
     listed = run("show", "--help")[1]
     assert all(view in listed and hasattr(History, view) for view in VIEWS)
-    assert set(VIEWS) < {
-        row["name"] for row in json.loads(run("sql", "show tables", "--format", "json", "--db", db)[1])
-    }
+    for listing in ("show tables", "select table_name as name from information_schema.tables"):
+        assert set(VIEWS) < {row["name"] for row in json.loads(run("sql", listing, "--format", "json", "--db", db)[1])}
+    assert "\n_" not in run("sql", "show tables", "--format", "csv", "--db", db)[1]
 
 
 def test_json_has_every_row_and_times_in_utc(run, db):
@@ -76,6 +77,20 @@ def test_text_from_ci_stays_text(run, db):
     assert "@all" not in markdown
 
 
+def test_no_header_or_blank_hides_a_formula_and_json_escapes_every_control(run, db):
+    wide = run("sql", "pivot (select test from results) on test using count(*)", "--format", "csv", "--db", db)[1]
+    assert any(name.startswith("'=HYPERLINK") for name in next(csv.reader(io.StringIO(wide))))
+    query = "select chr(10) || '=1' as blank, chr(155) || '2J' as control"
+    sheet, listing = (run("sql", query, "--format", format, "--db", db)[1] for format in ("csv", "json"))
+    assert list(csv.reader(io.StringIO(sheet)))[1] == ["'\n=1", "2J"]
+    assert listing.isascii() and json.loads(listing)[0]["control"] == "\x9b2J"
+
+
+@pytest.mark.parametrize("query", ["select 'é;' as a; -- why; not", "; select 'é;' as a", "select 'é;' as a -- end"])
+def test_sql_may_have_semicolons_and_comments(run, db, query):
+    assert json.loads(run("sql", query, "--format", "json", "--db", db)[1]) == [{"a": "é;"}]
+
+
 @pytest.mark.parametrize(
     "query",
     [
@@ -83,6 +98,8 @@ def test_text_from_ci_stays_text(run, db):
         "select 1; drop table store.results",
         "copy results to 'OUT'",
         "explain analyze copy (select 1) to 'OUT'",
+        "with written as (copy (select 1) to 'OUT') from written",
+        "create temp table wide as pivot results on status using count(*)",
         "attach 'OUT' as other",
         "export database 'OUT'",
     ],
@@ -103,6 +120,7 @@ def test_sql_cannot_write(run, db, tmp_path, query):
         (("show", "flakiness", "--project", "other"), "no project 'other'"),
         (("sql", "from tests"), "The tables are"),
         (("report", "monthly"), "no notebook 'monthly'"),
+        (("report", "mine.ipynb", "--all"), "leave it out to write mine.ipynb"),
         (("loads", "--undo", "9"), "no load 9"),
         (("loads", "--undo", "1"), "add --yes"),
     ],
@@ -123,3 +141,9 @@ def test_undo_asks_first(run, ci):
     load(ci, trunk("a", ".."))
     assert "Nothing was removed" in run("loads", "--undo", 1, "--db", ci.path, typed="n\n")[1]
     assert "removed 2 runs, 2 results" in run("loads", "--undo", 1, "--db", ci.path, typed="y\n")[1]
+
+
+def test_a_report_goes_into_a_folder_that_is_named_with_a_slash(run, db, tmp_path):
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("Tides")]), tmp_path / "mine.ipynb")
+    assert run("report", tmp_path / "mine.ipynb", "-o", f"{tmp_path}/new/", "--db", db)[0] == 0
+    assert "Tides" in (tmp_path / "new" / "mine.html").read_text()

@@ -5,6 +5,7 @@ from ciview.report.html import to_html
 from ciview.report.running import read_notebook, run
 
 NOTEBOOKS = sorted(path.stem for path in shipped.NOTEBOOKS.glob("*.ipynb"))
+_SHOWN = "all => all.map(({__data__: mark}) => [mark.href, Object.values(mark.tooltip ?? {}).map(String), mark.text])"
 
 
 def render(name, manager, target, **parameters):
@@ -23,6 +24,11 @@ def open_sound(page, file):
         "[...document.querySelectorAll('.cv-chart')].every(chart => chart.querySelector('svg .role-mark > *'))",
         timeout=20_000,
     )
-    assert (page.requests, page.errors) == ([], [])
+    assert (page.requests, page.errors) == ([], []), (page.requests, page.errors)
+    marks = page.locator(".cv-chart .role-mark > *")
+    for link, tip, text in marks.evaluate_all(_SHOWN):
+        assert not link or link.startswith("http")
+        assert not {"NaN", "undefined"} & set(tip)
+        assert text != "null"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     return page.inner_text("body")

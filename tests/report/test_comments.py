@@ -1,3 +1,4 @@
+import json
 import re
 
 import polars as pl
@@ -6,8 +7,11 @@ from typer.testing import CliRunner
 
 from ciview.analysis.views.markup import markdown_link
 from ciview.cli import app
+from ciview.errors import UsageError
+from ciview.report.exports import to_json, to_markdown
 from ciview.report.layout import LIMIT_BYTES, cut
 from ciview.report.triage_comment import headline, triage_comment
+from ciview.text import plain
 from tests.pull_requests import BREAK, FLAKE, OWN, history, pull, sha, trunk
 
 NASTY = "@everyone #1 <img src=x> [a](https://evil.test) `</details>` <!-- ciview:issue:0 -->\x1b[31m"
@@ -22,7 +26,8 @@ def ci(tmp_path_factory):
         {"benchmark": name, "value": value, "unit": "ms", "suite": "arm", "commit": sha(run)}
         for name, run, value in (("parse", "m8", 10), ("parse", "p1", 30), (NASTY, "m8", 5), (NASTY, "p1", 5))
     ]
-    return history(tmp_path_factory.mktemp("comments"), rows, values, settings='title = "Acme"\nsimulated = true')
+    settings = 'title = "Acme"\nsimulated = true\n[owners]\nbroken = "@ledger"'
+    return history(tmp_path_factory.mktemp("comments"), rows, values, settings=settings)
 
 
 @pytest.fixture
@@ -50,6 +55,34 @@ def test_the_gates(show):
     assert compared.exit_code == 1
     assert "| `parse` | 10 ms | 30 ms | +200.0% | **worse** |" in compared.stdout
     assert_inert(compared.stdout)
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "tests", "status"),
+    [
+        (("--test", "flaky"), ["flaky"], 0),
+        (("--test", "*everyone*"), [NASTY.removesuffix("\x1b[31m")], 1),
+        (("--owner", "ledger"), ["broken"], 0),
+        (("--config", "lin*", "--test", "broken"), ["broken"], 0),
+    ],
+)
+def test_a_narrowed_gate_judges_only_what_it_names(show, narrowing, tests, status):
+    done = show("triage", "--pr", 1, "--fail-on-new", "--format", "json", *narrowing)
+    assert ([plain(each["test"]) for each in json.loads(done.stdout)], done.exit_code) == (tests, status)
+
+
+@pytest.mark.parametrize("flag", ["--workflow", "--config", "--test", "--owner"])
+def test_a_misspelt_name_opens_no_gate(show, flag):
+    assert isinstance(show("triage", "--pr", 1, "--fail-on-new", flag, "nosuch").exception, UsageError)
+
+
+def test_a_table_keeps_its_columns_whatever_its_cells_hold():
+    cells = pl.DataFrame({"a|b>": ["x|y\nz"], "n": ["1"]})
+    assert to_markdown(cells, frozenset({"n"})) == "| a\\|b\\> | n |\n| --- | --: |\n| x\\|y z | 1 |"
+
+
+def test_json_holds_a_map_with_numbers_for_keys(ci):
+    assert json.loads(to_json(ci.sql("select histogram(2) as h"))) == [{"h": [{"key": 2, "value": 1}]}]
 
 
 def test_an_issue_holds_no_markup_from_ci(ci):

@@ -42,11 +42,18 @@ def test_the_users_copy_wins_with_a_note_and_takes_parameters(ci, tmp_path):
     assert "your copy" in notes[0]
 
 
+def test_parameters_may_be_negative_computed_or_among_magics(tmp_path):
+    path = notebook(tmp_path / "mine.ipynb", "%load_ext autoreload\nfiles = !ls\nshift = -1\nname = str(2)")
+    assert read_notebook(path, {"shift": "-3", "name": "4"}).cells[1].source == "shift = -3\nname = '4'"
+    with pytest.raises(CiviewError, match="syntax error in its parameters"):
+        read_notebook(notebook(path, "rows = = 5"), {})
+
+
 def test_mistakes_are_named(tmp_path):
     path = notebook(tmp_path / "mine.ipynb", "rows = 5", "rows / 0")
     with pytest.raises(UsageError, match="no parameter row; it has rows"):
         read_notebook(path, {"row": "1"})
-    with pytest.raises(UsageError, match="a value like 5"):
+    with pytest.raises(UsageError, match="takes a whole number"):
         read_notebook(path, {"rows": "many"})
     with pytest.raises(CiviewError, match=r"(?s)ZeroDivisionError.*rows / 0"):
         write_page(Subject({}), str(path), {}, tmp_path / "page.html")
