@@ -1,8 +1,7 @@
 """A seeded simulator of a project's CI. It knows the truth, so it also tests the analysis."""
 
-from ciview.demo.building import DATABASE, build, build_world
+from ciview.demo.building import build, build_world
 from ciview.demo.project import simulate
-from ciview.demo.scenario import Scenario, read_scenario
-from ciview.demo.world import World
+from ciview.demo.scenario import read_scenario
 
-__all__ = ["DATABASE", "Scenario", "World", "build", "build_world", "read_scenario", "simulate"]
+__all__ = ["build", "build_world", "read_scenario", "simulate"]

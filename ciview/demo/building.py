@@ -13,7 +13,7 @@ from ciview.errors import CiviewError
 from ciview.history import History
 from ciview.settings import FILE_NAME
 
-DATABASE = "demo.duckdb"
+_DATABASE = "demo.duckdb"
 _INPUTS = "inputs"
 _SIGNATURE = "# Written by `ciview demo`, which replaces this file, inputs/ and demo.duckdb.\n"
 
@@ -36,18 +36,18 @@ def build_world(world: World, folder: Path) -> Path:
             if (folder / _INPUTS).exists():
                 (folder / _INPUTS).replace(aside / "replaced")
             (aside / _INPUTS).replace(folder / _INPUTS)
-            (folder / f"{DATABASE}.wal").unlink(missing_ok=True)  # It would be replayed into the new file.
-            (aside / DATABASE).replace(folder / DATABASE)
+            (folder / f"{_DATABASE}.wal").unlink(missing_ok=True)  # It would be replayed into the new file.
+            (aside / _DATABASE).replace(folder / _DATABASE)
     except OSError as error:
         raise CiviewError(f"cannot write the demo to {folder}: {error.strerror or error}") from error
-    return folder / DATABASE
+    return folder / _DATABASE
 
 
 def _refuse_to_replace_others(folder: Path) -> None:
     settings = folder / FILE_NAME
     if settings.is_file() and settings.read_bytes().startswith(_SIGNATURE.strip().encode()):
         return
-    for name in (FILE_NAME, _INPUTS, DATABASE):
+    for name in (FILE_NAME, _INPUTS, _DATABASE):
         if (folder / name).exists():
             raise CiviewError(
                 f"{folder / name} was not written by the demo, which would replace it; use another folder"
@@ -66,7 +66,7 @@ def _write(world: World, folder: Path) -> None:
 
 
 def _load(folder: Path) -> None:
-    summary = History(folder / DATABASE).load(folder / _INPUTS, manifest=folder / _INPUTS / MANIFEST)
+    summary = History(folder / _DATABASE).load(folder / _INPUTS, manifest=folder / _INPUTS / MANIFEST)
     problems = [f"{refusal.name}: {refusal.cause}" for refusal in summary.refused]
     problems += [f"{name}: no reader knows it" for name in summary.passed_over]
     if problems:

@@ -9,22 +9,22 @@ from typing import Any
 from ciview.demo.machines import TIME_LIMIT
 from ciview.demo.world import Commit, Job, Run, World
 
-Json = dict[str, Any]
+_Json = dict[str, Any]
 
-WORKFLOW = "CI"
+_WORKFLOW = "CI"
 TIMED_OUT = f"The job has exceeded the maximum execution time of {TIME_LIMIT.seconds // 60} minutes."
 _REPOSITORY_ID = 7001
 _COPY_IDS = 10**8
 
 
-def runs(world: World) -> Json:
+def runs(world: World) -> _Json:
     url, repository = world.scenario.url, {"id": _REPOSITORY_ID, "full_name": world.scenario.repository}
     numbers = {id: number for number, id in enumerate(sorted({run.id for run in world.runs}), 1)}
     created = {run.id: run.started_at for run in world.runs if run.attempt == 1}
     payloads = [
         {
             "id": run.id,
-            "name": WORKFLOW,
+            "name": _WORKFLOW,
             "run_number": numbers[run.id],
             "run_attempt": run.attempt,
             "event": run.event,
@@ -50,9 +50,9 @@ def runs(world: World) -> Json:
     return {"total_count": len(payloads), "workflow_runs": payloads}
 
 
-def jobs(world: World) -> Json:
-    payloads: list[Json] = []
-    latest: dict[int, dict[str, Json]] = {}
+def jobs(world: World) -> _Json:
+    payloads: list[_Json] = []
+    latest: dict[int, dict[str, _Json]] = {}
     for run in world.runs:
         # A re-run also lists the jobs that it did not run again, under new ids.
         again = {"run_attempt": run.attempt, "created_at": _stamp(run.started_at)}
@@ -62,13 +62,13 @@ def jobs(world: World) -> Json:
     return {"total_count": len(payloads), "jobs": payloads}
 
 
-def _job(world: World, run: Run, job: Job) -> Json:
+def _job(world: World, run: Run, job: Job) -> _Json:
     conclusion = "cancelled" if job.cancelled else "failure" if job.causes else "success"
     return {
         "id": job.id,
         "run_id": run.id,
         "run_attempt": run.attempt,
-        "workflow_name": WORKFLOW,
+        "workflow_name": _WORKFLOW,
         "head_branch": run.branch,
         "head_sha": run.commit.sha,
         "name": job.name,
@@ -84,7 +84,7 @@ def _job(world: World, run: Run, job: Job) -> Json:
     }
 
 
-def _steps(job: Job, conclusion: str) -> Iterator[Json]:
+def _steps(job: Job, conclusion: str) -> Iterator[_Json]:
     ready, unready = setup_ended_at(job), job.failed_in == "setup" and job.failure
     steps = [
         ("Install dependencies", "failure" if unready else "success", job.started_at, ready),
@@ -105,7 +105,7 @@ def timed_out(job: Job) -> bool:
     return job.failure is not None and job.ended_at - job.started_at >= TIME_LIMIT
 
 
-def annotations_of(world: World, run: Run, job: Job) -> list[Json]:
+def annotations_of(world: World, run: Run, job: Job) -> list[_Json]:
     notes = [("warning", warning) for warning in job.warnings]
     if timed_out(job):
         notes.append(("failure", TIMED_OUT))
@@ -115,12 +115,12 @@ def annotations_of(world: World, run: Run, job: Job) -> list[Json]:
     return [{"path": ".github", "blob_href": href, "annotation_level": level, "message": text} for level, text in notes]
 
 
-def commits(world: World) -> list[Json]:
+def commits(world: World) -> list[_Json]:
     """Those of trunk, newest first."""
     return [_commit(world, commit) for commit in reversed(world.trunk)]
 
 
-def _commit(world: World, commit: Commit) -> Json:
+def _commit(world: World, commit: Commit) -> _Json:
     signature = {"name": commit.author, "date": _stamp(commit.time)}
     return {
         "sha": commit.sha,
@@ -130,7 +130,7 @@ def _commit(world: World, commit: Commit) -> Json:
     }
 
 
-def pulls(world: World) -> list[Json]:
+def pulls(world: World) -> list[_Json]:
     return [
         {
             "number": pull.number,

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from ciview.demo import World
+from ciview.demo.world import World
 from ciview.history import History
 from tests.demo import truth
 
