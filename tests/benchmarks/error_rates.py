@@ -1,6 +1,6 @@
 """How often the analysis is right on the simulator, as Markdown tables.
 
-python tests/benchmarks/error_rates.py [--seeds 3] [--kind trunk] [--mistakes]
+python tests/benchmarks/error_rates.py [--seeds 1 2 3] [--kind trunk] [--mistakes]
 """
 
 from __future__ import annotations
@@ -24,13 +24,13 @@ from tests.demo.truth import Verdict
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="how many, counting from 1")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 109), help="mend rules on others")
     parser.add_argument("--kind", choices=get_args(Kind), action="append", help="default: all")
     parser.add_argument("--mistakes", action="store_true", help="also list what was wrong")
     options = parser.parse_args()
     scores = {kind: _pooled(kind, options.seeds) for kind in options.kind or get_args(Kind)}
     columns = [dict(_figures(each)) for each in scores.values()]
-    print(f"| seeds 1 to {options.seeds} | {' | '.join(scores)} |\n|{'---|' * (len(scores) + 1)}")
+    print(f"| seeds {', '.join(map(str, options.seeds))} | {' | '.join(scores)} |\n|{'---|' * (len(scores) + 1)}")
     for figure in columns[0]:
         print(f"| {figure} | {' | '.join(column[figure] for column in columns)} |")
     for kind, each in scores.items() if options.mistakes else ():
@@ -39,9 +39,9 @@ def main() -> None:
                 print(f"\n{kind}: {title}\n\n{_markdown(frame)}")
 
 
-def _pooled(kind: Kind, seeds: int) -> Scores:
+def _pooled(kind: Kind, seeds: list[int]) -> Scores:
     scores = {}
-    for seed in range(1, seeds + 1):
+    for seed in seeds:
         world = simulate(replace(read_scenario(), kind=kind), seed)
         with tempfile.TemporaryDirectory() as folder:
             scores[seed] = score(world, History(build_world(world, Path(folder))))

@@ -1,6 +1,6 @@
 """Speed and size, each as a ratio measured side by side on simulated data. Exits with 1 if a target is missed.
 
-python tests/benchmarks/scale.py [reports] [peers] [history]
+python tests/benchmarks/scale.py [reports] [peers] [history] [noisy]
 """
 
 import os
@@ -29,6 +29,30 @@ AS_TABLE = """
            s as duration_s,
            if(failed, format('TimeoutError: the broker was silent for {} ms', 900 + run), null) as message
     from plain"""
+# Five configs of four shards on thirty runners. Three runs in five are of pull requests, one in six of which is bad.
+NOISY = """
+    with shape as (
+        select i // 20000 as run, i // 4000 % 5 as config, i // 1000 % 4 as shard, i % 4000 as test, i,
+               run % 5 < 3 as proposed, run // 5 * 5 - 1 as base_run
+        from range(50_000_000) rows(i)
+    ), planted as (
+        select *, case
+            when hash(i // 1000) % 150 = 0 and hash(i) % 2 = 0 then format('ConnectionError: port {} refused', i)
+            when test % 200 = 7 and (if(proposed, base_run, run) + 7 * test) % 900 < 25
+                then format('AssertionError: the total is {}', run)
+            when proposed and hash(-run) % 6 = 0 and test // 20 = run % 200 then 'AttributeError: no attribute size'
+            when test % 25 = 3 and hash(i) % (20 + test % 200) = 0 then format('TimeoutError: waited {} ms', i)
+        end as error
+        from shape
+    )
+    select run::text as run, sha1(run::text) as commit, if(proposed, 'topic-' || run // 10, 'main') as branch,
+           if(proposed, 1 + run // 10, null) as pr, if(proposed, sha1(base_run::text), null) as base,
+           format('test ({}, {}/4)', ['linux', 'mac', 'windows', 'arm', 'gpu'][config + 1], shard + 1) as job,
+           'host-' || hash(i // 1000 + 50_000) % 30 as runner, timestamptz '2026-01-05' + to_minutes(45 * run) as time,
+           format('tests/test_{}.py::test_{}', test // 20, test) as test,
+           if(error is null, 'passed', 'failed') as status, (5 + hash(test) % 800 + hash(i) % 50) / 1e3 as duration_s,
+           error || format(e'\\n  File "tests/test_{}.py", line 9, in test_{}', test // 20, test) as message
+    from planted"""
 FLIP_COUNT = """
     select test, count(*) filter (failed <> earlier)
     from (select *, lag(failed) over (partition by test order by run) as earlier from plain) group by test"""
@@ -150,6 +174,12 @@ def write_history(path, start, stop):
         return time.perf_counter() - began
 
 
+def run_steps(steps, db, about):
+    took = {name: timed(*CIVIEW, *arguments, "--db", db) for name, arguments in steps.items()}
+    print(f"{about}: " + ", ".join(f"{name} {seconds:.1f} s" for name, (seconds, _) in took.items()), file=sys.stderr)
+    return took
+
+
 def at_size(folder, runs):
     folder.mkdir()
     with ProcessPoolExecutor(1) as apart:  # A child's peak memory starts at its parent's.
@@ -162,12 +192,7 @@ def at_size(folder, runs):
         "flakiness": ("show", "flakiness", "--format", "csv"),
         "weekly report": ("report", "-o", page),
     }
-    took = {name: timed(*CIVIEW, *arguments, "--db", db) for name, arguments in steps.items()}
-    print(
-        f"{runs * TESTS:,} results: flips {flips:.1f} s; "
-        + ", ".join(f"{name} {t[0]:.1f} s" for name, t in took.items()),
-        file=sys.stderr,
-    )
+    took = run_steps(steps, db, f"{runs * TESTS:,} results, flips {flips:.1f} s")
     one_test = float(subprocess.check_output([sys.executable, "-c", ONE_TEST, db]))
     return took, flips, one_test, db.stat().st_size / (runs * TESTS), page.stat().st_size / 1e6
 
@@ -183,9 +208,35 @@ def history(scratch):
     note("weekly report, MB", page, 5)
 
 
+def write_noisy(path):
+    import duckdb
+
+    duckdb.execute(f"copy ({NOISY}) to '{path}'")
+    return duckdb.execute(f"select count(message), count(distinct message) from '{path}'").fetchone()
+
+
+def noisy(scratch):
+    """Its times have no goal: they show what many failures cost."""
+    table, db, page = scratch / "noisy.parquet", scratch / "noisy.duckdb", scratch / "noisy.html"
+    with ProcessPoolExecutor(1) as apart:
+        failures, messages = apart.submit(write_noisy, table).result()
+    steps = {
+        "load": ("load", table),
+        "flakiness": ("show", "flakiness"),
+        "flakiness again": ("show", "flakiness"),
+        "weekly report": ("report", "-o", page),
+    }
+    took = run_steps(steps, db, f"{failures:,} failures with {messages:,} messages")
+    note("with many failures: bytes on disk for a result", db.stat().st_size / 50e6, 5)
+    note("with many failures: peak memory, GB", max(peak for _, peak in took.values()), 3)
+    note("with many failures: weekly report, MB", page.stat().st_size / 1e6, 5)
+
+
+PARTS = {"reports": reports, "peers": peers, "history": history, "noisy": noisy}
+
 if __name__ == "__main__":
     print("| work | measured | at most |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for part in sys.argv[1:] or ("reports", "peers", "history"):
-            {"reports": reports, "peers": peers, "history": history}[part](Path(folder))
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](Path(folder))
     sys.exit(bool(missed))
