@@ -122,10 +122,18 @@ def _states(findings: Findings, rules: str) -> pl.DataFrame:
     states = states.filter(known, (pl.col("verdict") != "retired") | (rules != "verdicts")).with_columns(
         pl.col("state").fill_null("passing"),
         pl.col("derived").fill_null(False),
-        unstable=listed_in(findings.snapshot.settings.policy.unstable, "test", "config"),
+        unstable=_is_unstable(findings),
         key=issue_texts.TEST_KEY,
     )
     return states.sort(_gravity, "derived", -pl.col("failures"), "test", "config", "series")
+
+
+def _is_unstable(findings: Findings) -> pl.Expr:
+    """A series spans its config's shards, so job names count only if they cover them all."""
+    patterns = findings.snapshot.settings.policy.unstable
+    jobs = findings.outcomes.jobs.select("config", "job").unique().with_columns(listed=listed_in(patterns, "job"))
+    covered = jobs.filter(pl.col("listed").all().over("config"))["config"]
+    return listed_in(patterns, "test", "config") | pl.col("config").is_in(covered.implode())
 
 
 def _in_scope(states: pl.DataFrame, scope: Scope) -> pl.DataFrame:

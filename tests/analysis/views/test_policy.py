@@ -154,3 +154,11 @@ def test_blockers_are_counted_for_each_owner(ci):
 def test_unknown_rules_are_refused(ci):
     with pytest.raises(UsageError, match="ray-release"):
         ci.policy("chromium")
+
+
+@pytest.mark.parametrize(("listed", "unstable"), [("unit (linux, */2)", True), ("unit (linux, 2/2)", False)])
+def test_a_config_is_unstable_when_all_its_jobs_are_listed(tmp_path, listed, unstable):
+    shards = trunk("broken", "....xxxx", job="unit (linux, 1/2)") + trunk("sound", "." * 8, job="unit (linux, 2/2)")
+    ci = history(tmp_path, shards, settings=f'[policy]\nunstable = ["{listed}"]')
+    assert ci.policy(test="broken")["unstable"].item() == ci.blockers().is_empty() == unstable
+    assert (ci.triage(sha("m7"), test="broken")["category"].item() == "unstable") == unstable
