@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+import duckdb
 
 from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import TABLES, defined
@@ -43,7 +47,7 @@ def export(snapshots: Sequence[Snapshot], folder: Path) -> None:
 
 def _write(snapshots: Sequence[Snapshot], folder: Path) -> None:
     projects = [snapshot.store.project for snapshot in snapshots]
-    with defined(snapshots, TABLES) as connection:
+    with defined(snapshots, TABLES) as connection, _blaming_the_folder(folder):
         connection.execute("set memory_limit = '2GB'; set preserve_insertion_order = false")
         for table in TABLES:
             if time := _BY_MONTH.get(table):
@@ -54,3 +58,14 @@ def _write(snapshots: Sequence[Snapshot], folder: Path) -> None:
         write_store(connection, projects, folder / STORE_FOLDER)
     about = {"ciview_export": True, "format_version": len(MIGRATIONS), "projects": projects}
     (folder / EXPORT_MARKER).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def _blaming_the_folder(scratch: Path) -> Iterator[None]:
+    """DuckDB raises the same error for the file that it writes as for the database that it reads."""
+    try:
+        yield
+    except duckdb.IOException as error:
+        if cause := re.search(rf'{re.escape(scratch.name)}[^"]*": ([^"\n]+)', str(error)):
+            raise CiviewError(f"cannot write {scratch.parent}: {cause[1]}") from None
+        raise

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ciview import shipped
 from ciview.errors import CiviewError, UsageError
@@ -96,6 +97,20 @@ def write_site(
 def _write(target: Path, page: str) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(page, encoding="utf-8", errors="replace")
+        content = page.encode(errors="replace")
+        if target.exists() and not target.is_file():  # Such as /dev/stdout.
+            target.write_bytes(content)
+        else:
+            _replace(target.resolve(), content)
     except OSError as error:
         raise CiviewError(f"cannot write {target}: {error.strerror}") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Written aside, so that a full disk leaves the report before it whole."""
+    with TemporaryDirectory(dir=path.parent, prefix=".ciview-") as folder:
+        fresh = Path(folder, path.name)
+        fresh.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, fresh)
+        fresh.replace(path)

@@ -58,3 +58,11 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(CiviewError, match=r"(?s)ZeroDivisionError.*rows / 0"):
         write_page(Subject({}), str(path), {}, tmp_path / "page.html")
     assert not (tmp_path / "page.html").exists()
+
+
+def test_a_report_replaces_a_links_target_and_keeps_its_mode(tmp_path):
+    real, link = tmp_path / "real.html", tmp_path / "latest.html"
+    real.touch(0o600)
+    link.symlink_to(real)
+    write_page(Subject({}), str(notebook(tmp_path / "mine.ipynb", "print('tides')")), {}, link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777, "tides" in real.read_text()) == (True, 0o600, True)

@@ -97,19 +97,44 @@ def test_a_read_only_file_can_be_read_and_says_why_it_cannot_be_loaded(ci, tmp_p
     assert ci.path.read_bytes() == before
 
 
+def with_room(room, ci, *arguments):
+    """The command, where no file can grow past so many bytes."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    return subprocess.run(command(ci, *arguments), preexec_fn=limit, capture_output=True, text=True)
+
+
 def test_a_full_disk_loses_nothing(ci, tmp_path):
     load(ci, trunk("a", ".F"))
     rows = [row for n in range(300) for row in trunk(f"t{n}", "F" * 20, message=os.urandom(1500).hex())]
     table, room = write_table(tmp_path / "large.csv", rows), ci.path.stat().st_size
-
-    def no_more_room():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (min(room, 200_000),) * 2)
-
-    done = subprocess.run(command(ci, "load", table), preexec_fn=no_more_room, capture_output=True, text=True)
+    done = with_room(min(room, 200_000), ci, "load", table)
     assert (done.returncode, "cannot use the database" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert results(ci) == 2
     assert ci.load(table).results == len(rows)
+
+
+def test_a_full_disk_is_not_the_databases_fault_and_keeps_the_last_export(ci, tmp_path):
+    load(ci, trunk("a", ".F"))
+    ci.export(folder := tmp_path / "export")
+    load(ci, trunk("b", ".."))
+    done = with_room(500, ci, "export", folder)
+    assert (done.returncode, done.stderr) == (1, f"ciview: cannot write {folder}: File too large\n")
+    assert results(History(folder)) == 2
+
+
+def test_a_full_disk_keeps_the_last_report(ci, tmp_path):
+    load(ci, trunk("a", "."))
+    notebook, page = tmp_path / "long.ipynb", tmp_path / "reports" / "long.html"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("tide " * 50_000)]), notebook)
+    page.parent.mkdir()
+    page.write_text("last week's")
+    done = with_room(200_000, ci, "report", notebook, "-o", page)
+    assert (done.returncode, done.stderr) == (1, f"ciview: cannot write {page}: File too large\n")
+    assert [path.read_text() for path in page.parent.iterdir()] == ["last week's"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
