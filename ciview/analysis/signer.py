@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
@@ -17,6 +16,7 @@ from polars.exceptions import PanicException, PolarsError
 from ciview.analysis.signatures import Signature, sign, sign_log
 from ciview.analysis.snapshot import Snapshot
 from ciview.formats.logs import explain
+from ciview.replacing import replacing
 from ciview.store.database import cache_of
 
 _WORTH_KEEPING_S = 0.5
@@ -62,11 +62,9 @@ class Signer:
         kept = self._used if self._snapshot.until is None else self._held | self._used
         columns = [[store.project] * len(kept), list(kept), *zip(*kept.values(), strict=True)]
         others = self._file.filter(pl.col("project") != store.project)
-        with suppress(OSError, PolarsError), TemporaryDirectory(dir=store.path.parent, prefix=".ciview-") as folder:
-            fresh = Path(folder, "cache")
+        with suppress(OSError, PolarsError), replacing(cache_of(store.path)) as fresh:
             pl.concat([others, pl.DataFrame(columns, _SCHEMA, orient="col")]).write_parquet(fresh)
             shutil.copymode(store.path, fresh)  # It quotes the database, so it is no more open.
-            fresh.replace(cache_of(store.path))
 
     def _recalled(self, text: str, signed: Callable[[], Signature]) -> Signature:
         digest = self._method.copy()

@@ -23,6 +23,7 @@ from markupsafe import Markup, escape
 from ciview.analysis.views.markup import WEB_ADDRESS
 from ciview.charts.theme import COLOURS, WIDTH, theme
 from ciview.figures import figure, number, short_commit
+from ciview.replacing import replacing
 from ciview.text import count, plain
 
 if TYPE_CHECKING:
@@ -73,9 +74,8 @@ def _vega() -> str:
     bundle = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / uuid.uuid4().hex
-        partial.write_text(bundle, encoding="utf-8")
-        partial.replace(kept)
+        with replacing(kept) as fresh:
+            fresh.write_text(bundle, encoding="utf-8")
     return bundle
 
 

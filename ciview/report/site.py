@@ -10,10 +10,10 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ciview import shipped
 from ciview.errors import CiviewError, UsageError
+from ciview.replacing import replacing
 from ciview.report.html import to_html
 from ciview.report.running import kernel, read_notebook, run
 
@@ -101,16 +101,9 @@ def _write(target: Path, page: str) -> None:
         if target.exists() and not target.is_file():  # Such as /dev/stdout.
             target.write_bytes(content)
         else:
-            _replace(target.resolve(), content)
+            with replacing(target.resolve()) as fresh:
+                fresh.write_bytes(content)
+                if target.exists():
+                    shutil.copymode(target, fresh)
     except OSError as error:
         raise CiviewError(f"cannot write {target}: {error.strerror}") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Written aside, so that a full disk leaves the report before it whole."""
-    with TemporaryDirectory(dir=path.parent, prefix=".ciview-") as folder:
-        fresh = Path(folder, path.name)
-        fresh.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, fresh)
-        fresh.replace(path)
