@@ -14,20 +14,15 @@ from typing import TYPE_CHECKING, Any
 from ciview.errors import CiviewError, UsageError
 
 if TYPE_CHECKING:
-    from ciview.history import History
-    from ciview.opening import open
+    from ciview.history import History, open
 
 __all__ = ["CiviewError", "History", "UsageError", "open"]
 
 
 def __getattr__(name: str) -> Any:
     # On demand, so that `ciview --help` and the workers of a load start without polars or DuckDB.
-    if name == "open":
-        from ciview.opening import open
+    if name in ("History", "open"):
+        from ciview import history
 
-        return open
-    if name == "History":
-        from ciview.history import History
-
-        return History
+        return getattr(history, name)
     raise AttributeError(f"module 'ciview' has no attribute {name!r}")

@@ -1,28 +1,30 @@
-"""History: the one object that a notebook holds."""
+"""`ciview.open`, and the `History` that it gives: the one object that a notebook holds."""
 
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import polars as pl
 
 from ciview.analysis.scope import Scope
+from ciview.disk.paths import Place, default_database
 from ciview.errors import UsageError
-from ciview.settings import default_database, settings_for
+from ciview.settings import settings_for
 from ciview.store import database, loads
 
 if TYPE_CHECKING:
     from ciview.analysis.views.catalogue import Catalogue
     from ciview.analysis.views.revision import Revision
     from ciview.analysis.window import Window
-    from ciview.ingest import LoadSummary
-    from ciview.pull import PullSummary
+    from ciview.loading.load import LoadSummary
+    from ciview.loading.pull import PullSummary
 
-Place = str | os.PathLike[str]
 When = str | date | datetime | None
 
 
@@ -220,7 +222,7 @@ class History:
 
     def export(self, folder: Place) -> None:
         """Write every table as Parquet. `load` reads the folder back, and `ciview.open` reads it in place."""
-        from ciview.export import export
+        from ciview.loading.export import export
 
         export(self._catalogue().snapshots(self._project), Path(folder).expanduser())
 
@@ -239,13 +241,11 @@ class History:
 
         A bad file does not raise: the summary lists it under `refused`.
         """
-        from ciview import ingest
+        from ciview.loading.load import load, request_for
 
-        request = ingest.request_for(
-            paths, pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, **fields
-        )
+        request = request_for(paths, pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, **fields)
         store = database.choose_project(self.path, self._project, may_be_new=True)
-        return ingest.load(store, request, self._settings.trunk, progress or (lambda done, total: None))
+        return load(store, request, self._settings.trunk, progress or (lambda done, total: None))
 
     def pull(
         self, source: str | None = None, *, progress: Callable[[Any], None] | None = None, **options: Any
@@ -254,7 +254,7 @@ class History:
 
         `options` are the keys of a source there: `since`, `api_url`, `branches` and so on.
         """
-        from ciview.pull import choose_sources, pull
+        from ciview.loading.pull import choose_sources, pull
 
         sources = choose_sources(self._settings, source, **options)
         store = database.choose_project(self.path, self._project, may_be_new=True)
@@ -284,3 +284,49 @@ class History:
         if self._held != current:
             self._held = current
         return self._held
+
+
+def open(
+    path: Place | None = None, *, project: str | None = None, settings: Place | None = None, spark: object = None
+) -> History:
+    """The history in a database file: by default $CIVIEW_DB, else the nearest data/ci.duckdb.
+
+    The file need not exist until it is read: `load` and `pull` make it. A notebook that names no database and finds
+    none gets the simulated demo, and says so. `path` may also be the folder of an export, and then a `spark` session
+    takes over the scan of all results.
+    """
+    if spark is not None:
+        return History(path, project=project, settings=settings, spark=spark)
+    if path is None:  # `ciview lab` and `ciview report` pass their options on in this way.
+        project = project or os.environ.get("CIVIEW_PROJECT") or None
+        settings = settings or os.environ.get("CIVIEW_SETTINGS")
+    unnamed = path is None and not os.environ.get("CIVIEW_DB")
+    database = Path(path or default_database()).expanduser().absolute()
+    if unnamed and not database.exists() and "ipykernel" in sys.modules:
+        print(f"There is no database at {database}, so this shows the simulated demo.", file=sys.stderr)
+        return _StandIn(database)
+    return _shared(database, project, Path(settings).absolute() if settings else None)
+
+
+@lru_cache(maxsize=2)
+def _shared(path: Path, project: str | None, settings: Path | None) -> History:
+    """Running a notebook again need not analyse everything again."""
+    return History(path, project=project, settings=settings)
+
+
+class _StandIn(History):
+    """Shows the demo until it is given real data, which goes to the user's own database."""
+
+    def __init__(self, own: Path) -> None:
+        from ciview.demo import demo_database
+
+        super().__init__(demo_database())
+        self._own = own
+
+    def load(self, *paths: Any, **options: Any) -> Any:
+        super().__init__(self._own)
+        return super().load(*paths, **options)
+
+    def pull(self, *source: Any, **options: Any) -> Any:
+        super().__init__(self._own)
+        return super().pull(*source, **options)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
 import re
 import tomllib
 import types
@@ -12,13 +11,9 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
+from ciview.disk.paths import SETTINGS_FILE
 from ciview.errors import UsageError
-from ciview.text import decode
-
-FILE_NAME = "ciview.toml"
-EXPORT_MARKER = "ciview-export.json"
-UNFINISHED_EXPORT = ".ciview-export-"  # How the folder that an export is written in begins. A killed one leaves it.
-_DEFAULT_DATABASE = Path("data/ci.duckdb")
+from ciview.text.decoding import decode
 
 Rules = Literal["verdicts", "ray", "ray-release"]
 
@@ -98,23 +93,9 @@ class Settings:
     path: Path | None = field(default=None, metadata={"in_file": False})
 
 
-def default_database() -> Path:
-    """$CIVIEW_DB, else data/ci.duckdb of the nearest folder upwards that has it or a ciview.toml, else of this one."""
-    if named := os.environ.get("CIVIEW_DB"):
-        return Path(named)
-    here = Path.cwd()
-    homes = (f for f in (here, *here.parents) if (f / _DEFAULT_DATABASE).exists() or (f / FILE_NAME).exists())
-    return next(homes, home_of(here)) / _DEFAULT_DATABASE
-
-
-def home_of(folder: Path) -> Path:
-    """A notebook runs in notebooks/, which stands beside data/."""
-    return folder.parent if folder.name == "notebooks" else folder
-
-
 def settings_for(database: Path, named: Path | None = None) -> Settings:
     """The named settings, else the nearest ciview.toml above the database, else the defaults."""
-    nearby = (folder / FILE_NAME for folder in database.absolute().parents)
+    nearby = (folder / SETTINGS_FILE for folder in database.absolute().parents)
     path = named or next((path for path in nearby if path.is_file()), None)
     if path is None:
         return Settings()

@@ -4,12 +4,14 @@ from dataclasses import fields
 
 import pytest
 
-from ciview import UsageError, shipped
+from ciview import UsageError
+from ciview.disk import paths
+from ciview.disk.paths import default_database
 from ciview.history import History
-from ciview.settings import ClusterRule, JobRule, Policy, Settings, Source, default_database, settings_for
+from ciview.settings import ClusterRule, JobRule, Policy, Settings, Source, settings_for
 from tests.histories import load, trunk
 
-EXAMPLE = shipped.DEMO_SCENARIO.with_name("ciview.example.toml")
+EXAMPLE = paths.DEMO_SCENARIO.with_name("ciview.example.toml")
 
 
 def test_the_example_shows_every_key_and_works(ci):

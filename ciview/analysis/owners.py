@@ -17,7 +17,7 @@ from pathspec import GitIgnoreSpec
 from ciview.analysis.scope import matches
 from ciview.errors import UsageError
 from ciview.settings import Settings
-from ciview.text import decode
+from ciview.text.decoding import decode
 
 _USUAL_PLACES = (".github/CODEOWNERS", "CODEOWNERS", ".gitlab/CODEOWNERS", "docs/CODEOWNERS")
 _RULE = re.compile(r"\s*((?:\\.|[^\s#])+)([^#]*)")

@@ -15,8 +15,8 @@ from polars.exceptions import PanicException, PolarsError
 
 from ciview.analysis.signatures import Signature, sign, sign_log
 from ciview.analysis.snapshot import Snapshot
+from ciview.disk.atomic import atomic_write
 from ciview.formats.logs import explain
-from ciview.replacing import replacing
 from ciview.store.database import cache_of
 
 _WORTH_KEEPING_S = 0.5
@@ -62,7 +62,7 @@ class Signer:
         kept = self._used if self._snapshot.until is None else self._held | self._used
         columns = [[store.project] * len(kept), list(kept), *zip(*kept.values(), strict=True)]
         others = self._file.filter(pl.col("project") != store.project)
-        with suppress(OSError, PolarsError), replacing(cache_of(store.path)) as fresh:
+        with suppress(OSError, PolarsError), atomic_write(cache_of(store.path)) as fresh:
             pl.concat([others, pl.DataFrame(columns, _SCHEMA, orient="col")]).write_parquet(fresh)
             shutil.copymode(store.path, fresh)  # It quotes the database, so it is no more open.
 

@@ -14,7 +14,7 @@ from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import annotations_of
 from ciview.analysis.views.untested import without_results
 from ciview.store.database import DEFAULT_PROJECT
-from ciview.text import count
+from ciview.text.figures import count
 
 Kind = Literal["jobs", "tests", "commits", "runners", "annotations", "benchmarks", "durations", "queues"]
 

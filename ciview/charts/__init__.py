@@ -8,8 +8,7 @@ from ciview.charts.pickers import picker
 from ciview.charts.shared import cluster_timeline, outcome_grid, rate_intervals, step_multiples
 from ciview.charts.tables import table
 from ciview.charts.theme import COLOURS, count_axis, outcome_colour, series_name, time_axis, time_tip
-from ciview.figures import percent, short_commit
-from ciview.text import count
+from ciview.text.figures import count, percent, short_commit
 
 __all__ = [
     "COLOURS",

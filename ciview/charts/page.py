@@ -20,11 +20,11 @@ import vl_convert
 from IPython.display import HTML, display
 from markupsafe import Markup, escape
 
-from ciview.analysis.views.markup import WEB_ADDRESS
 from ciview.charts.theme import COLOURS, WIDTH, theme
-from ciview.figures import figure, number, short_commit
-from ciview.replacing import replacing
-from ciview.text import count, plain
+from ciview.disk.atomic import atomic_write
+from ciview.text.figures import count, figure, number, short_commit
+from ciview.text.markdown import WEB_ADDRESS
+from ciview.text.plain import plain
 
 if TYPE_CHECKING:
     from ciview.analysis.window import Window
@@ -74,7 +74,7 @@ def _vega() -> str:
     bundle = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        with replacing(kept) as fresh:
+        with atomic_write(kept) as fresh:
             fresh.write_text(bundle, encoding="utf-8")
     return bundle
 

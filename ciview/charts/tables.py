@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 from IPython.display import display
 
-from ciview.analysis.views.markup import CITED_ADDRESS
 from ciview.charts.page import part, say_absent, web_address
-from ciview.figures import duration, number, share_with_interval, short_commit
-from ciview.text import plain, shorten
+from ciview.text.figures import duration, number, share_with_interval, short_commit
+from ciview.text.markdown import CITED_ADDRESS
+from ciview.text.plain import plain, shorten
 
 _COMMITS = {
     "commit",

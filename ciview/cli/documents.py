@@ -9,15 +9,14 @@ import polars as pl
 from ciview.analysis.views.revision import Revision
 from ciview.cli.output import print_frame
 from ciview.cli.terminal import say, warn
-from ciview.figures import short_commit
 from ciview.history import History
+from ciview.report.comment_layout import SIMULATED, paragraphs
 from ciview.report.comparison_comment import comparison_comment
 from ciview.report.digest import digest
-from ciview.report.layout import SIMULATED, paragraphs
 from ciview.report.run_page import run_page
 from ciview.report.skip_lists import skip_list
 from ciview.report.triage_comment import headline, triage_comment
-from ciview.text import count
+from ciview.text.figures import count, short_commit
 
 
 def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: dict[str, Any]) -> str | None:

@@ -13,10 +13,10 @@ from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.show import OutputFormat, Shape
 from ciview.cli.terminal import progress_bar, say, warn, warn_all
 from ciview.errors import UsageError
-from ciview.text import count
+from ciview.text.figures import count
 
 if TYPE_CHECKING:
-    from ciview.ingest import LoadSummary
+    from ciview.loading.load import LoadSummary
 
 
 def _field(help: str, metavar: str = "NAME") -> Any:

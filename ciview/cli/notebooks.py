@@ -13,9 +13,10 @@ from typer import Argument, Option
 
 from ciview.cli.options import Db, Project, SettingsFile, Since, Until, history
 from ciview.cli.terminal import progress_bar, say, warn
+from ciview.disk.paths import default_database, home_of
 from ciview.errors import UsageError
-from ciview.settings import default_database, home_of, settings_for
-from ciview.text import count
+from ciview.settings import settings_for
+from ciview.text.figures import count
 
 if TYPE_CHECKING:
     from ciview.report.site import Subject
@@ -32,7 +33,7 @@ def demo(
 ) -> None:
     """Simulate twelve weeks of CI, load them, and write the reports. It has its own database, whatever --db says."""
     from ciview.demo import build
-    from ciview.opening import demo_folder
+    from ciview.disk.paths import demo_folder
     from ciview.report.site import Subject, write_site
 
     if db or project or settings:
@@ -120,7 +121,7 @@ def _subject(db: Path | None, project: str | None, settings: Path | None) -> Sub
 
     database = db or default_database()
     if not _is_named(db) and not database.exists():
-        from ciview.opening import demo_database
+        from ciview.demo import demo_database
 
         warn(f"There is no database at {_near(database)}, so this shows the simulated demo.")
         database, project, settings = demo_database(), None, None

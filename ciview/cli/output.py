@@ -8,9 +8,10 @@ import sys
 import polars as pl
 
 from ciview.cli.terminal import warn
-from ciview.report.exports import to_csv, to_json, to_markdown
 from ciview.report.readable import heading, readable
-from ciview.text import count, plain, shorten
+from ciview.text.figures import count
+from ciview.text.plain import plain, shorten
+from ciview.text.tables import to_csv, to_json, to_markdown
 
 _ROWS = 25
 _CELL_CHARACTERS = 300

@@ -13,7 +13,7 @@ from ciview.cli.show import Rules
 from ciview.cli.terminal import say, warn
 from ciview.errors import CiviewError
 from ciview.settings import settings_for
-from ciview.text import count
+from ciview.text.figures import count
 
 _REPOSITORY = "github:OWNER/REPO or a web address. Default: the GitHub source in ciview.toml, else $GITHUB_REPOSITORY."
 

@@ -13,11 +13,12 @@ from typer import Argument, Option
 
 from ciview.cli.options import Db, Project, SettingsFile
 from ciview.cli.terminal import say, warn, warn_all
+from ciview.disk.paths import default_database
 from ciview.errors import CiviewError, UsageError
-from ciview.settings import default_database, settings_for
+from ciview.settings import settings_for
 
 if TYPE_CHECKING:
-    from ciview.pull import Progress, PullSummary, Status
+    from ciview.loading.pull import Progress, PullSummary, Status
 
 _SOURCE = "github:OWNER/REPO, buildkite:ORG/PIPELINE, gitlab:GROUP/PROJECT or a web address. Default: ciview.toml's."
 
@@ -43,7 +44,7 @@ def pull(
 
     Tokens come from GITHUB_TOKEN (or `gh auth token`), BUILDKITE_API_TOKEN and GITLAB_TOKEN.
     """
-    from ciview import pull as pulling
+    from ciview.loading import pull as pulling
     from ciview.store.database import choose_project
 
     path = db or default_database()

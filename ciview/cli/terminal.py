@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 import typer
 
-from ciview.text import count, plain
+from ciview.text.figures import count
+from ciview.text.plain import plain
 
 _LISTED = 20
 

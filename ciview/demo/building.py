@@ -9,11 +9,11 @@ from ciview.demo.inputs import MANIFEST, input_files, settings_file
 from ciview.demo.project import simulate
 from ciview.demo.scenario import read_scenario
 from ciview.demo.world import World
+from ciview.disk.paths import DEMO_DATABASE, SETTINGS_FILE, demo_folder
 from ciview.errors import CiviewError
-from ciview.history import History
-from ciview.settings import FILE_NAME
+from ciview.loading.load import load, request_for
+from ciview.store.database import choose_project
 
-_DATABASE = "demo.duckdb"
 _INPUTS = "inputs"
 _SIGNATURE = "# Written by `ciview demo`, which replaces this file, inputs/ and demo.duckdb.\n"
 
@@ -21,6 +21,12 @@ _SIGNATURE = "# Written by `ciview demo`, which replaces this file, inputs/ and 
 def build(folder: Path, seed: int | None = None) -> Path:
     """Simulate the shipped scenario into `folder`, and give the path of its database."""
     return build_world(simulate(read_scenario(), seed), folder)
+
+
+def demo_database() -> Path:
+    """The demo's database, which is built if it is not there."""
+    found = demo_folder() / DEMO_DATABASE
+    return found if found.exists() else build(demo_folder())
 
 
 def build_world(world: World, folder: Path) -> Path:
@@ -32,22 +38,22 @@ def build_world(world: World, folder: Path) -> Path:
             aside = Path(scratch)
             _write(world, aside)
             _load(aside)
-            (aside / FILE_NAME).replace(folder / FILE_NAME)
+            (aside / SETTINGS_FILE).replace(folder / SETTINGS_FILE)
             if (folder / _INPUTS).exists():
                 (folder / _INPUTS).replace(aside / "replaced")
             (aside / _INPUTS).replace(folder / _INPUTS)
-            (folder / f"{_DATABASE}.wal").unlink(missing_ok=True)  # It would be replayed into the new file.
-            (aside / _DATABASE).replace(folder / _DATABASE)
+            (folder / f"{DEMO_DATABASE}.wal").unlink(missing_ok=True)  # It would be replayed into the new file.
+            (aside / DEMO_DATABASE).replace(folder / DEMO_DATABASE)
     except OSError as error:
         raise CiviewError(f"cannot write the demo to {folder}: {error.strerror or error}") from error
-    return folder / _DATABASE
+    return folder / DEMO_DATABASE
 
 
 def _refuse_to_replace_others(folder: Path) -> None:
-    settings = folder / FILE_NAME
+    settings = folder / SETTINGS_FILE
     if settings.is_file() and settings.read_bytes().startswith(_SIGNATURE.strip().encode()):
         return
-    for name in (FILE_NAME, _INPUTS, _DATABASE):
+    for name in (SETTINGS_FILE, _INPUTS, DEMO_DATABASE):
         if (folder / name).exists():
             raise CiviewError(
                 f"{folder / name} was not written by the demo, which would replace it; use another folder"
@@ -55,7 +61,7 @@ def _refuse_to_replace_others(folder: Path) -> None:
 
 
 def _write(world: World, folder: Path) -> None:
-    (folder / FILE_NAME).write_bytes((_SIGNATURE + settings_file(world.scenario)).encode())
+    (folder / SETTINGS_FILE).write_bytes((_SIGNATURE + settings_file(world.scenario)).encode())
     made = set()
     for name, text in input_files(world):
         path = folder / _INPUTS / name
@@ -66,7 +72,8 @@ def _write(world: World, folder: Path) -> None:
 
 
 def _load(folder: Path) -> None:
-    summary = History(folder / _DATABASE).load(folder / _INPUTS, manifest=folder / _INPUTS / MANIFEST)
+    request = request_for([folder / _INPUTS], manifest=folder / _INPUTS / MANIFEST)
+    summary = load(choose_project(folder / DEMO_DATABASE, None, may_be_new=True), request)
     problems = [f"{refusal.name}: {refusal.cause}" for refusal in summary.refused]
     problems += [f"{name}: no reader knows it" for name in summary.passed_over]
     if problems:

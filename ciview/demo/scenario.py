@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from ciview.disk.paths import DEMO_SCENARIO
 from ciview.errors import UsageError
 from ciview.settings import read_toml
-from ciview.shipped import DEMO_SCENARIO
 
 Kind = Literal["trunk", "pull_requests", "merge_queue"]
 Event = Literal["push", "pull_request", "merge_group", "schedule"]

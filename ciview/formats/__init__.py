@@ -11,7 +11,7 @@ from polars.exceptions import PolarsError
 
 from ciview.errors import FormatError, UsageError
 from ciview.records import Batch, Format
-from ciview.text import decode
+from ciview.text.decoding import decode
 
 _HEAD_BYTES = 65_536
 

@@ -6,8 +6,8 @@ import hashlib
 
 from ciview.analysis.views.revision import Revision
 from ciview.history import History
+from ciview.report.comment_layout import LIMIT_BYTES, SIMULATED, paragraphs
 from ciview.report.comparison_comment import comparison_comment
-from ciview.report.layout import LIMIT_BYTES, SIMULATED, paragraphs
 from ciview.report.triage_comment import triage_comment
 
 _FOOTER = "<sub>ciview keeps this comment up to date.</sub>"

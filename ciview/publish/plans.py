@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ciview.publish.github import LABEL, Published, Request
-from ciview.report.layout import cut
-from ciview.text import count, shorten
+from ciview.report.comment_layout import cut
+from ciview.text.figures import count
+from ciview.text.plain import shorten
 
 
 class _Step(NamedTuple):

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_name, markdown_table, markdown_text
-from ciview.figures import number
-from ciview.report.layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs
-from ciview.text import count, shorten
+from ciview.report.comment_layout import LIMIT_BYTES, commit_name, fitted, folded, paragraphs
+from ciview.text.figures import count, number
+from ciview.text.markdown import markdown_name, markdown_table, markdown_text
+from ciview.text.plain import shorten
 
 _HEADER = ("benchmark", "base", "head", "change", "verdict", "why")
 _NUMBERS = ("base", "head", "change")

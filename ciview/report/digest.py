@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_text
 from ciview.analysis.window import Window
-from ciview.figures import figure
-from ciview.report.layout import paragraphs
-from ciview.text import count
+from ciview.report.comment_layout import paragraphs
+from ciview.text.figures import count, figure
+from ciview.text.markdown import markdown_link, markdown_name, markdown_text
 
 _FIXES = 5
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from nbformat import NotebookNode
 
-from ciview.text import plain
+from ciview.text.plain import plain
 
 _PAGE = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
 _PROSE = MarkdownIt("commonmark").enable("table")

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from ciview.figures import duration, figure, number, share_with_interval, short_commit
-from ciview.report.exports import flattened
-from ciview.text import plain
+from ciview.text.figures import duration, figure, number, share_with_interval, short_commit
+from ciview.text.plain import plain
+from ciview.text.tables import flattened
 
 # Most important first: a narrow terminal drops them from the end.
 _COLUMNS = {

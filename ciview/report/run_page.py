@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_table, markdown_text
-from ciview.figures import duration
-from ciview.report.layout import bullets, commit_name, fitted, paragraphs
-from ciview.text import count
+from ciview.report.comment_layout import bullets, commit_name, fitted, paragraphs
+from ciview.text.figures import count, duration
+from ciview.text.markdown import markdown_link, markdown_name, markdown_table, markdown_text
 
 _ICONS = {"passed": "✅", "failed": "❌", "pending": "⏳", "cancelled": "🚫", "skipped": "⏭️"}
 _JOBS_NAMED = 3

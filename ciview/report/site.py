@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ciview import shipped
+from ciview.disk.atomic import atomic_write
+from ciview.disk.paths import NOTEBOOKS
 from ciview.errors import CiviewError, UsageError
-from ciview.replacing import replacing
 from ciview.report.html import to_html
-from ciview.report.running import kernel, read_notebook, run
+from ciview.report.kernels import kernel, read_notebook, run
 
 _OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
 
@@ -38,13 +38,13 @@ class Subject:
             if not Path(name).is_file():
                 raise UsageError(f"there is no notebook at {name}")
             return Path(name)
-        standard, own = shipped.NOTEBOOKS / f"{name}.ipynb", self.own_notebooks and self.own_notebooks / f"{name}.ipynb"
+        standard, own = NOTEBOOKS / f"{name}.ipynb", self.own_notebooks and self.own_notebooks / f"{name}.ipynb"
         if own and own.is_file():
             if not standard.is_file() or own.read_bytes() != standard.read_bytes():
                 self.note(f"Using your copy, {own}.")
             return own
         if not standard.is_file():
-            names = ", ".join(sorted(path.stem for path in shipped.NOTEBOOKS.glob("*.ipynb")))
+            names = ", ".join(sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")))
             raise UsageError(f"there is no notebook {name!r}; give a path, or one of {names}")
         return standard
 
@@ -52,7 +52,7 @@ class Subject:
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy the notebooks that the folder lacks."""
     folder.mkdir(parents=True, exist_ok=True)
-    missing = [path for path in sorted(shipped.NOTEBOOKS.glob("*.ipynb")) if not (folder / path.name).exists()]
+    missing = [path for path in sorted(NOTEBOOKS.glob("*.ipynb")) if not (folder / path.name).exists()]
     return [Path(shutil.copyfile(path, folder / path.name)) for path in missing]
 
 
@@ -101,7 +101,7 @@ def _write(target: Path, page: str) -> None:
         if target.exists() and not target.is_file():  # Such as /dev/stdout.
             target.write_bytes(content)
         else:
-            with replacing(target.resolve()) as fresh:
+            with atomic_write(target.resolve()) as fresh:
                 fresh.write_bytes(content)
                 if target.exists():
                     shutil.copymode(target, fresh)

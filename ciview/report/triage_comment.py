@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.markup import CITED_ADDRESS, markdown_link, markdown_name, markdown_text
 from ciview.analysis.views.revision import Revision
 from ciview.analysis.views.triage import BLOCKING, CATEGORIES, UNRELATED
-from ciview.report.layout import LIMIT_BYTES, bullets, commit_name, fitted, folded, paragraphs
-from ciview.text import count, shorten
+from ciview.report.comment_layout import LIMIT_BYTES, bullets, commit_name, fitted, folded, paragraphs
+from ciview.text.figures import count
+from ciview.text.markdown import CITED_ADDRESS, markdown_link, markdown_name, markdown_text
+from ciview.text.plain import shorten
 
 _GROUPS = {
     "new": ("New", "look at these first"),

@@ -11,7 +11,7 @@ from typing import Any
 
 from ciview.formats.services.github import EVENTS
 from ciview.records import Origin
-from ciview.sources.belonging import origin_from
+from ciview.sources.origins import origin_from
 
 _Fields = dict[str, object]
 

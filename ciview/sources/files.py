@@ -18,8 +18,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from ciview.disk.paths import UNFINISHED_EXPORT
 from ciview.errors import FormatError
-from ciview.settings import UNFINISHED_EXPORT
 
 _MAX_NESTING = 8
 _MAX_UNPACKED_BYTES = 32 * 2**30

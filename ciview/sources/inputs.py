@@ -12,16 +12,16 @@ from functools import partial
 from pathlib import Path
 
 from ciview import formats
+from ciview.disk.paths import EXPORT_MARKER
 from ciview.errors import FormatError
 from ciview.formats import reports, tables
 from ciview.formats.reports.building import check_size
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Format, Origin
-from ciview.settings import EXPORT_MARKER
-from ciview.sources.belonging import Manifest, PathPattern
 from ciview.sources.ci_job import current_job
 from ciview.sources.files import File, Refusal, walk
-from ciview.text import count
+from ciview.sources.origins import Manifest, PathPattern
+from ciview.text.figures import count
 
 
 @dataclass(frozen=True)

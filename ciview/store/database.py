@@ -16,8 +16,8 @@ from pathlib import Path
 
 import duckdb
 
+from ciview.disk.paths import EXPORT_MARKER
 from ciview.errors import CiviewError, UsageError
-from ciview.settings import EXPORT_MARKER
 from ciview.store.versions import CONFIG, attach_export, is_current, migrate, scratch_copy, version_of
 
 Connection = duckdb.DuckDBPyConnection

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from ciview.records import ORIGIN_FIELDS, TIME, Batch, Commit, Job, PullRequest, Run
-from ciview.redaction import redact
-from ciview.text import plain
+from ciview.text.plain import plain
+from ciview.text.secrets import redact
 
 _MESSAGE_CHARACTERS = 16_000
 

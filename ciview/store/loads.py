@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from ciview.errors import UsageError
-from ciview.store import placing
+from ciview.store import job_matching
 from ciview.store.database import Connection, cache_of, reading, writing
 from ciview.store.facts import BY_FACT, texts_in_use
 
@@ -43,19 +43,19 @@ def begin(connection: Connection, project: str, source: str, started_at: datetim
     )
 
 
-def undo(path: Path, load_id: int, project: str | None) -> placing.Tally:
+def undo(path: Path, load_id: int, project: str | None) -> job_matching.Tally:
     """Remove what only this load brought. Gives what was removed."""
     found = list_loads(path, project).filter(id=load_id)
     if found.is_empty():
         raise UsageError(f"there is no load {load_id}; `ciview loads` lists them")
     project = str(found["project"][0])
     with writing(path) as connection:
-        before = placing.tally(connection, project)
+        before = job_matching.tally(connection, project)
         for table in ("loads", "load_documents"):
             connection.execute(f"delete from store.{table} where load_id = ?", [load_id])
         _sweep(connection, project)
         cache_of(path).unlink(missing_ok=True)  # It may quote what was loaded by mistake.
-        return before - placing.tally(connection, project)
+        return before - job_matching.tally(connection, project)
 
 
 def drop_partial(connection: Connection, project: str, key: str) -> None:
@@ -91,4 +91,4 @@ def _sweep(connection: Connection, project: str) -> None:
         connection.execute(f"delete from store.{table} where fact_id in (from released)")
     for dictionary in ("names", "texts"):
         connection.execute(f"delete from store.{dictionary} where id not in ({texts_in_use(dictionary)})")
-    placing.place(connection, project, neighbours)
+    job_matching.place(connection, project, neighbours)

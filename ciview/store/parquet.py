@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ciview.store import loads, placing
+from ciview.store import job_matching, loads
 from ciview.store.database import Connection, writing
 from ciview.store.facts import BY_FACT, TEXT_COLUMNS, texts_in_use
 from ciview.store.versions import attach_export, quoted
@@ -45,9 +45,9 @@ def write_table(connection: Connection, query: str, folder: Path, *partitions: s
         connection.execute(f"copy ({query}) to {quoted(folder / 'data_0.parquet')} (format parquet, compression zstd)")
 
 
-def merge(export: Path, database: Path, projects: dict[str, str], source: str) -> tuple[int | None, placing.Tally]:
+def merge(export: Path, database: Path, projects: dict[str, str], source: str) -> tuple[int | None, job_matching.Tally]:
     """Add an export's facts, each of its projects under the name that `projects` gives it, as a load of its own."""
-    load_id, added = None, placing.Tally()
+    load_id, added = None, job_matching.Tally()
     with writing(database) as connection, attach_export(connection, export, "export"):
         for theirs, ours in projects.items():
             load_id = loads.begin(connection, ours, source, datetime.now(UTC))
@@ -55,7 +55,7 @@ def merge(export: Path, database: Path, projects: dict[str, str], source: str) -
                 connection.execute(f"set variable {name} = ?", [value])
             connection.execute(Path(__file__).with_name("merging.sql").read_text(encoding="utf-8"))
             _merge_rows(connection)
-            added += placing.place_stored(connection, ours)
+            added += job_matching.place_stored(connection, ours)
     return load_id, added
 
 

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow
 
 from ciview.records import Batch, Document
-from ciview.store import facts, loads, placing
+from ciview.store import facts, job_matching, loads
 from ciview.store.database import CTRL_C_BUFFER, Connection, Store, reading, writing
 
 _BATCH_ROWS = 500_000
@@ -39,7 +39,7 @@ class Writer:
         self.store = store
         self.trunk = trunk
         self.load_id: int | None = None  # Given at the first write, so that a load of nothing leaves no trace.
-        self.added = placing.Tally()
+        self.added = job_matching.Tally()
         self._source, self._since, self._started_at = source, since, datetime.now(UTC)
         self._pending: list[_Pending] = []
         self._rows = 0
@@ -90,7 +90,7 @@ class Writer:
         documents = self._pending
         with CTRL_C_BUFFER:
             staged = facts.stage([(n, d.folder, batch) for n, d in enumerate(documents) for batch in d.batches])
-        added = placing.Tally()
+        added = job_matching.Tally()
         with writing(self.store.path) as connection, CTRL_C_BUFFER:
             load_id = self.load_id or loads.begin(connection, self.store.project, self._source, self._started_at)
             connection.execute(
@@ -100,7 +100,7 @@ class Writer:
             document_ids = _write_documents(connection, self.store.project, load_id, documents)
             _write_facts(connection, self.store.project, staged, document_ids)
             if place:
-                added = placing.place_stored(connection, self.store.project)
+                added = job_matching.place_stored(connection, self.store.project)
         self.load_id, self.added, self._rows = load_id, self.added + added, 0
         self._pending = [document for document in documents if not document.complete]
         for document in self._pending:

@@ -8,8 +8,8 @@ import pytest
 
 from ciview.demo import read_scenario, simulate
 from ciview.demo.inputs import input_files
+from ciview.disk.paths import DEMO_SCENARIO
 from ciview.errors import UsageError
-from ciview.shipped import DEMO_SCENARIO
 from tests.demo import truth
 
 

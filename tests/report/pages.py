@@ -1,15 +1,15 @@
 """Rendering every notebook, and what must hold of any page."""
 
-from ciview import shipped
+from ciview.disk import paths
 from ciview.report.html import to_html
-from ciview.report.running import read_notebook, run
+from ciview.report.kernels import read_notebook, run
 
-NOTEBOOKS = sorted(path.stem for path in shipped.NOTEBOOKS.glob("*.ipynb"))
+NOTEBOOKS = sorted(path.stem for path in paths.NOTEBOOKS.glob("*.ipynb"))
 _SHOWN = "all => all.map(({__data__: mark}) => [mark.href, Object.values(mark.tooltip ?? {}).map(String), mark.text])"
 
 
 def render(name, manager, target, **parameters):
-    path = shipped.NOTEBOOKS / f"{name}.ipynb"
+    path = paths.NOTEBOOKS / f"{name}.ipynb"
     notebook = read_notebook(path, parameters)
     run(notebook, path, manager)
     target.write_text(to_html(notebook, simulated=False), encoding="utf-8")

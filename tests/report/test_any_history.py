@@ -4,7 +4,7 @@ import pytest
 
 from ciview import UsageError
 from ciview.history import History
-from ciview.report.running import kernel
+from ciview.report.kernels import kernel
 from tests.histories import START, load, result, sha, trunk
 from tests.report.pages import NOTEBOOKS, open_sound, render
 

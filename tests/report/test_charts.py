@@ -8,7 +8,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from ciview import charts, shipped
+from ciview import charts
+from ciview.disk import paths
 from ciview.report.site import Subject, write_page
 from tests.histories import load, result, trunk
 from tests.report.pages import open_sound
@@ -28,7 +29,7 @@ def test_the_manual_gives_every_public_name_with_its_arguments():
     assert sorted(listed) == sorted(map(written, charts.__all__))
 
 
-@pytest.mark.parametrize("path", sorted(shipped.NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(paths.NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_shipped_notebooks_use_only_public_names(path):
     code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
     imported = ", ".join(re.findall(r"from ciview\.charts import (.+)", code))

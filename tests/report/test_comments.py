@@ -5,13 +5,13 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from ciview.analysis.views.markup import markdown_link
 from ciview.cli import app
 from ciview.errors import UsageError
-from ciview.report.exports import to_json, to_markdown
-from ciview.report.layout import LIMIT_BYTES, cut
+from ciview.report.comment_layout import LIMIT_BYTES, cut
 from ciview.report.triage_comment import headline, triage_comment
-from ciview.text import plain
+from ciview.text.markdown import markdown_link
+from ciview.text.plain import plain
+from ciview.text.tables import to_json, to_markdown
 from tests.pull_requests import BREAK, FLAKE, OWN, history, pull, sha, trunk
 
 NASTY = "@everyone #1 <img src=x> [a](https://evil.test) `</details>` <!-- ciview:issue:0 -->\x1b[31m"

@@ -10,7 +10,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from ciview.report.running import kernel
+from ciview.report.kernels import kernel
 from tests.report.pages import open_sound, render
 
 

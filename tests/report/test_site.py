@@ -1,8 +1,9 @@
 import nbformat
 import pytest
 
-from ciview import CiviewError, UsageError, shipped
-from ciview.report.running import read_notebook
+from ciview import CiviewError, UsageError
+from ciview.disk import paths
+from ciview.report.kernels import read_notebook
 from ciview.report.site import Subject, copy_notebooks, write_page
 from tests.histories import load, trunk
 
@@ -15,7 +16,7 @@ def notebook(path, *cells):
     return path
 
 
-@pytest.mark.parametrize("path", sorted(shipped.NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(paths.NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_shipped_notebooks_have_parameters_and_no_outputs(path):
     cells = nbformat.read(path, 4).cells
     assert sum("parameters" in cell.metadata.get("tags", ()) for cell in cells) == 1

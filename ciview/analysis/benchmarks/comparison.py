@@ -11,8 +11,7 @@ import polars as pl
 
 from ciview.analysis.benchmarks.series import to_points
 from ciview.analysis.benchmarks.surprise import FEWEST_RUNS, HISTORY, Surprise, surprises
-from ciview.figures import short_commit
-from ciview.text import count
+from ciview.text.figures import count, short_commit
 
 _BLATANT = 2.0  # The factor that needs no history.
 _VERDICTS = ("worse", "better", "unknown", "new", "removed", "noise")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ciview.analysis.signatures.masking import SOURCE_FILE
-from ciview.text import file_name
+from ciview.text.plain import file_name
 
 
 class Frame(NamedTuple):

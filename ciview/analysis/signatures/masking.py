@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ciview.text import file_name
+from ciview.text.plain import file_name
 
 HIDDEN = "…"
 SOURCE_FILE = r"[\w.+-]{1,100}\.(?:pyx?|[cm]?js|[jt]sx|ts|java|kt|scala|go|rs|rb|php|cs|swift|cc?|cpp|cu|h|hpp)"

@@ -23,7 +23,7 @@ from ciview.analysis.signatures.wording import (
     own_words,
 )
 from ciview.formats.logs.explaining import as_printed
-from ciview.text import file_name, shorten
+from ciview.text.plain import file_name, shorten
 
 _MESSAGE_CHARACTERS = 64_000
 _LINE_CHARACTERS = 600

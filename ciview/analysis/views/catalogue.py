@@ -38,7 +38,7 @@ from ciview.analysis.window import Window, misreadings, window_of
 from ciview.errors import UsageError
 from ciview.settings import Settings
 from ciview.store import database
-from ciview.times import parse_bound
+from ciview.text.times import parse_bound
 
 _WEEK = timedelta(days=7)
 _NARROWING = {scope_field.name for scope_field in fields(Scope)}

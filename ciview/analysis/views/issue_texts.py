@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 
 from ciview.analysis.findings import Findings
-from ciview.analysis.views.markup import markdown_link, markdown_name, markdown_table, markdown_text, without_mentions
-from ciview.figures import share_with_interval, short_commit
-from ciview.text import count, plain, shorten
+from ciview.text.figures import count, share_with_interval, short_commit
+from ciview.text.markdown import markdown_link, markdown_name, markdown_table, markdown_text, without_mentions
+from ciview.text.plain import plain, shorten
 
 TEST_KEY = pl.coalesce("test " + pl.col("test"), "job " + pl.col("config"))
 CAUSE_KEY = "cause " + pl.col("cluster")

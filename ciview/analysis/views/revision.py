@@ -9,7 +9,7 @@ import polars as pl
 from ciview.analysis.commit_order import in_full
 from ciview.analysis.snapshot import Snapshot
 from ciview.errors import UsageError
-from ciview.figures import short_commit
+from ciview.text.figures import short_commit
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ciview.analysis.views.changes import changes
 from ciview.analysis.views.commits import builds_in
 from ciview.analysis.views.untested import without_results
 from ciview.errors import UsageError
-from ciview.text import count
+from ciview.text.figures import count
 
 _WINDOWS = 8
 

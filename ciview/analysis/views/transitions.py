@@ -18,7 +18,7 @@ from ciview.analysis.views import ray
 from ciview.analysis.views.triage import listed_in
 from ciview.errors import UsageError
 from ciview.settings import Rules
-from ciview.text import count
+from ciview.text.figures import count
 
 # The gravest first.
 STATES = ("jailed", "consistently_failing", "flaky", "failing", "passing")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import number, read_json
+from ciview.formats.benchmarks.measurements import number, read_json
 from ciview.formats.benchmarks.units import higher_is_better
 from ciview.formats.members import at
 from ciview.records import Batch, Commit, Format, Measurement, Origin, measurement_frame

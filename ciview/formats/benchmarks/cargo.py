@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import is_plain_output, report
+from ciview.formats.benchmarks.measurements import is_plain_output, report
 from ciview.formats.benchmarks.units import higher_is_better, scale_of
 from ciview.records import Batch, Format, Measurement
-from ciview.text import decode, plain
+from ciview.text.decoding import decode
+from ciview.text.plain import plain
 
 _LIBTEST = re.compile(r"^test (.+?) +\.\.\. bench: +(\d[\d,.]*) (\S+) \(\+/- (\d[\d,.]*)\)", re.MULTILINE)
 # A long name has a line to itself. The three times are an estimate between the ends of its confidence interval.

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import json_error, metric_name, number, objects
+from ciview.formats.benchmarks.measurements import json_error, metric_name, number, objects
 from ciview.formats.benchmarks.units import higher_is_better
 from ciview.formats.members import at
 from ciview.records import TIME, Batch, Commit, Format, Measurement, measurement_frame
-from ciview.text import count, decode
-from ciview.times import parse_time
+from ciview.text.decoding import decode
+from ciview.text.figures import count
+from ciview.text.times import parse_time
 
 _ASSIGNMENT = re.compile(r"\s*(?:window\.BENCHMARK_DATA\s*=\s*)?(?=\{)")
 _START = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=|\{\s*"lastUpdate"\s*:[^{]*"entries"\s*:\s*\{)')

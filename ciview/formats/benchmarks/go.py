@@ -6,10 +6,11 @@ import re
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import is_plain_output, metric_name, number, report
+from ciview.formats.benchmarks.measurements import is_plain_output, metric_name, number, report
 from ciview.formats.benchmarks.units import higher_is_better
 from ciview.records import Batch, Format, Measurement
-from ciview.text import decode, plain
+from ciview.text.decoding import decode
+from ciview.text.plain import plain
 
 _RESULT = re.compile(
     r"^(?P<name>Benchmark(?![a-z])\S*)[ \t]+\d+"

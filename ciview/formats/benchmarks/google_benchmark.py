@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ciview.formats.benchmarks.reading import metric_name, number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import metric_name, number, objects, read_json, report
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement, Origin
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _START = re.compile(r'\s*\{\s*"(?:context|benchmarks)"\s*:')
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")  # Old versions mark one only by its name.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ciview.formats.benchmarks.reading import number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import number, objects, read_json, report
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement
 

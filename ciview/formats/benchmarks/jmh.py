@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.reading import metric_name, number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import metric_name, number, objects, read_json, report
 from ciview.formats.benchmarks.units import higher_is_better
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement

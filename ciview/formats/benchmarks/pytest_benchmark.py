@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ciview.formats.benchmarks.reading import number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import number, objects, read_json, report
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement, Origin
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")  # Outside a repository the id is a word such as "unversioned".
 _NO_BRANCH = ("(detached head)", "(unknown)", "HEAD", "")

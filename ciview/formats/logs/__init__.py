@@ -2,8 +2,8 @@
 
 from ciview.formats.logs.condensing import condense
 from ciview.formats.logs.explaining import Explanation, explain
+from ciview.formats.logs.log_file import matches, read
 from ciview.formats.logs.packages import versions
-from ciview.formats.logs.reading import matches, read
 from ciview.formats.logs.runners import failed_tests
 from ciview.records import Format
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from ciview.text import encoding_of, plain
+from ciview.text.decoding import encoding_of
+from ciview.text.plain import plain
 
 _BLOCK_BYTES = 1 << 19
 _CARRIED = 300  # Characters of a broken line that go on, lest the break fall in its last words.

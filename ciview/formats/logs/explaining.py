@@ -9,7 +9,7 @@ from itertools import islice
 
 from ciview.formats.logs.rules import NOISE, Rule, classify
 from ciview.formats.logs.services import failing_part
-from ciview.text import shorten
+from ciview.text.plain import shorten
 
 _EXCERPT_LINES = 20
 _WIDTH = 300

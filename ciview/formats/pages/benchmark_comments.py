@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.pages.reading import UNNAMED_BRANCH, page_text, printed_time, tidy
+from ciview.formats.pages.copied_text import UNNAMED_BRANCH, page_text, printed_time, tidy
 from ciview.records import Batch, Format, Measurement, Origin, measurement_frame
-from ciview.text import count
+from ciview.text.figures import count
 
 _METRIC = r"(?:Min|Max|Mean|Median|Ops|Stddev)"
 _GAP = r"[ \t|]+"

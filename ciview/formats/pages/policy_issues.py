@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.pages.reading import page_text, tidy
+from ciview.formats.pages.copied_text import page_text, tidy
 from ciview.records import Batch, Format, Job, Origin, Result, result_frame
 
 _OPENING = re.compile(

@@ -16,7 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.pages.reading import UNNAMED_BRANCH, page_text, printed_time, tidy
+from ciview.formats.pages.copied_text import UNNAMED_BRANCH, page_text, printed_time, tidy
 from ciview.formats.services.github import EVENTS
 from ciview.records import Annotation, Batch, Format, Job, Origin, Run, Severity, Status
 

@@ -13,7 +13,7 @@ from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
-from ciview.text import count
+from ciview.text.figures import count
 
 _STATUSES = building.outcomes(passed="passed", failed="failed broken", skipped="skipped")
 

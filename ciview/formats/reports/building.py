@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 from ciview.errors import FormatError
 from ciview.formats.numbers import parse_duration
 from ciview.records import Batch, Job, Origin, Result, result_frame
-from ciview.text import count, plain
-from ciview.times import parse_time
+from ciview.text.figures import count
+from ciview.text.plain import plain
+from ciview.text.times import parse_time
 
 MAX_REPORT_BYTES = 2**30  # A report is parsed whole, in several times its size of memory.
 MAX_ELEMENTS = 20_000_000  # Counted by their opening brackets. Each takes a few hundred bytes.

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from ciview.formats.reports import building, xml
 from ciview.formats.reports.building import Attempt, Test
 from ciview.records import Batch, Format
-from ciview.text import decode
+from ciview.text.decoding import decode
 
 _STATUSES = building.outcomes(passed="passed", failed="failed", skipped="notrun")
 _OUTPUT_BYTES = 2**20

@@ -10,7 +10,7 @@ from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
-from ciview.text import file_name
+from ciview.text.plain import file_name
 
 _STATUSES = building.outcomes(passed="passed", failed="failed", skipped="skipped pending other")
 

@@ -13,7 +13,7 @@ from typing import Any
 from ciview.errors import FormatError
 from ciview.formats.members import at
 from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
-from ciview.text import decode, file_encoding
+from ciview.text.decoding import decode, file_encoding
 
 Object = dict[str, Any]
 

@@ -16,7 +16,7 @@ from ciview.errors import FormatError
 from ciview.formats.reports import bare_cases, bazel_attempts, building, xml
 from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, case_name, content, hides_retries, seconds
 from ciview.records import Batch, Format, Job, Origin
-from ciview.text import count
+from ciview.text.figures import count
 
 _ROOTS = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")

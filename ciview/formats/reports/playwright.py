@@ -18,7 +18,7 @@ from ciview.formats.reports import building, json
 from ciview.formats.reports.building import MAX_REPORT_BYTES, Attempt, Test
 from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
-from ciview.text import decode
+from ciview.text.decoding import decode
 
 _STATUSES = building.outcomes(passed="passed", failed="failed timedout", skipped="skipped interrupted")
 _EMBEDDED = re.compile(r"playwrightReportBase64[^,<]{0,80}data:application/zip;base64,([\w+/=]+)")

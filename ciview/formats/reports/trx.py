@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from ciview.formats.reports import building, xml
 from ciview.formats.reports.building import Attempt, Test
 from ciview.records import Batch, Format
-from ciview.text import file_name
+from ciview.text.plain import file_name
 
 _STATUSES = building.outcomes(
     passed="passed passedbutrunaborted completed warning",

@@ -12,7 +12,8 @@ from xml.etree.ElementTree import Element
 
 from ciview.errors import FormatError
 from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
-from ciview.text import decode, encoding_of, plain
+from ciview.text.decoding import decode, encoding_of
+from ciview.text.plain import plain
 
 _ROOT = re.compile(
     BANNER + r"(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)\s*)*+<((?:\w+:)?([\w.-]+))", re.S

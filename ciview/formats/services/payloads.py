@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ciview.records import Job
-from ciview.text import decode
-from ciview.times import parse_time
+from ciview.text.decoding import decode
+from ciview.text.times import parse_time
 
 Json = dict[str, Any]
 

@@ -15,7 +15,8 @@ from ciview.formats.tables.cells import Spelling
 from ciview.formats.tables.containers import Chunk
 from ciview.formats.tables.headers import Kind
 from ciview.records import MEASUREMENT_SCHEMA, ORIGIN_FIELDS, RESULT_SCHEMA, Batch, Format, Job, Origin
-from ciview.text import count, shorten
+from ciview.text.figures import count
+from ciview.text.plain import shorten
 
 _JOB_COLUMNS = ("status", "duration_s", "queued_s", "url", "message", "may_fail", "extra")
 WANTED = "a table needs the columns test and status, job and status, or benchmark and value"

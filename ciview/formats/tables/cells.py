@@ -17,8 +17,8 @@ from ciview.formats.numbers import SECONDS_IN, is_no_value, parse_duration, pars
 from ciview.formats.tables.containers import Chunk
 from ciview.formats.tables.headers import duration_unit
 from ciview.records import TIME
-from ciview.text import plain
-from ciview.times import parse_time, shows_day_first
+from ciview.text.plain import plain
+from ciview.text.times import parse_time, shows_day_first
 
 _STATUSES = {
     word: status

@@ -15,7 +15,8 @@ from ciview.errors import FormatError
 from ciview.formats.reports.building import content
 from ciview.formats.tables import separated
 from ciview.formats.tables.separated import IsHeader, Rows
-from ciview.text import decode, file_encoding, plain
+from ciview.text.decoding import decode, file_encoding
+from ciview.text.plain import plain
 
 _PARQUET_ROWS = 500_000
 _JSON_ROWS = 100_000

@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.text import file_encoding
+from ciview.text.decoding import file_encoding
 
 IsHeader = Callable[[Collection[str]], bool]
 Rows = tuple[pl.DataFrame, pl.Series]  # Cells, and the number that a spreadsheet would show beside each row.

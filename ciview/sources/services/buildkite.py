@@ -16,7 +16,7 @@ from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Annotation
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Artifact, Fetched, Listed, Service, admits, only_branch, stamp
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 
 class Buildkite(Service):

@@ -17,10 +17,10 @@ import httpx
 from ciview.errors import CiviewError
 from ciview.formats.members import at
 from ciview.formats.services.payloads import Json
-from ciview.redaction import redact
 from ciview.sources.services.address import Address
-from ciview.text import plain, shorten
-from ciview.times import parse_time
+from ciview.text.plain import plain, shorten
+from ciview.text.secrets import redact
+from ciview.text.times import parse_time
 
 PAGE_SIZE = 100
 GONE = (404, 410)

@@ -13,7 +13,7 @@ from ciview.formats.services.payloads import Json, time
 from ciview.records import Commit, PullRequest
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Listed, Session, stamp
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _MARGIN = timedelta(days=7)  # A run's commit, and its pull request's last update, may be older than the run.
 _ONE_TRIGGER = timedelta(minutes=1)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from ciview.formats.services.payloads import Execution, Json, time
 from ciview.records import Run
 from ciview.sources.services.service import Artifact
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _SLACK = timedelta(seconds=2)
 _LATE = timedelta(minutes=1)

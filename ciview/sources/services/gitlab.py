@@ -15,7 +15,7 @@ from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Commit, PullRequest, Result, Run
 from ciview.sources.services.client import ServiceError
 from ciview.sources.services.service import Artifact, Fetched, Listed, Service, admits, stamp
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _MARGIN = timedelta(days=7)  # A pipeline's commit, and its merge request's last update, may be older than it.
 _AT_REST = ("success", "failed", "canceled", "skipped", "manual")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ciview import formats
-from ciview.formats.pages.reading import printed_time
+from ciview.formats.pages.copied_text import printed_time
 from ciview.report.run_page import run_page
 
 RUN = """Teach the parser about tabs #87

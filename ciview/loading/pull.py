@@ -19,8 +19,8 @@ from ciview.sources.services.history import SERVICES, documents
 from ciview.sources.services.service import Notes, Session
 from ciview.store.database import Store, reading
 from ciview.store.writer import Writer
-from ciview.text import count
-from ciview.times import parse_bound
+from ciview.text.figures import count
+from ciview.text.times import parse_bound
 
 _DEFAULT_SINCE = "90d"
 # GitHub lets a run be re-run for 30 days, and last for 35.

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of `path` if the block ends without an error."""
     with TemporaryDirectory(dir=path.parent, prefix=".ciview-") as folder:
         fresh = Path(folder, path.name)

@@ -14,8 +14,8 @@ import duckdb
 
 from ciview.analysis.snapshot import Snapshot
 from ciview.analysis.tables import TABLES, defined
+from ciview.disk.paths import EXPORT_MARKER, UNFINISHED_EXPORT
 from ciview.errors import CiviewError, UsageError
-from ciview.settings import EXPORT_MARKER, UNFINISHED_EXPORT
 from ciview.store.parquet import write_store, write_table
 from ciview.store.versions import MIGRATIONS, STORE_FOLDER
 

@@ -1,4 +1,4 @@
-"""What the readers of pages share."""
+"""Text as a browser copies it from a page, and the dates in it."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from ciview.text import decode, plain
-from ciview.times import parse_time
+from ciview.text.decoding import decode
+from ciview.text.plain import plain
+from ciview.text.times import parse_time
 
 # With neither a branch nor a pull request, a run would count as trunk's.
 UNNAMED_BRANCH = "(pull request)"

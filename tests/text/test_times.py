@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ciview.errors import UsageError
-from ciview.times import parse_bound, parse_time
+from ciview.text.times import parse_bound, parse_time
 
 WHEN = datetime(2026, 3, 14, 14, 30, tzinfo=UTC)
 

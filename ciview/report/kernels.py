@@ -20,7 +20,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from ciview.errors import CiviewError, UsageError
-from ciview.text import plain
+from ciview.text.plain import plain
 
 
 def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:

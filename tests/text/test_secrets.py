@@ -1,6 +1,6 @@
 import pytest
 
-from ciview.redaction import redact
+from ciview.text.secrets import redact
 
 # Built from parts, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5" * 4

@@ -1,9 +1,8 @@
-"""Bytes and terminal output, made into plain text."""
+"""Bytes to text."""
 
 from __future__ import annotations
 
 import codecs
-import re
 from pathlib import Path
 
 _MARKS = (
@@ -13,8 +12,6 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P^][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 
 
 def encoding_of(head: bytes) -> str:
@@ -46,24 +43,3 @@ def file_encoding(path: Path) -> str:
 
 def decode(data: bytes) -> str:
     return data.decode(encoding_of(data), errors="replace")
-
-
-def plain(text: str) -> str:
-    """The text without colours or control characters, its lines ending in a line feed."""
-    return _CONTROLS.sub("", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def shorten(text: str, width: int) -> str:
-    """The text on one line of at most `width` characters."""
-    line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1] + "…"
-
-
-def file_name(path: object) -> str:
-    """The last part of a path, which alone is the same on every machine."""
-    return str(path or "").replace("\\", "/").rpartition("/")[2]
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    """`count(1200, "run")` is "1,200 runs"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,11 +1,11 @@
-"""What the Markdown texts share."""
+"""Laying Markdown out as a comment or an issue, within GitHub's limit on their size."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ciview.analysis.views.markup import markdown_name
-from ciview.figures import short_commit
+from ciview.text.figures import short_commit
+from ciview.text.markdown import markdown_name
 
 # GitHub takes 65,536 characters in a comment or an issue. Counting bytes is safe whatever it calls a character.
 LIMIT_BYTES = 65_000

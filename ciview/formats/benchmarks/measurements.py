@@ -1,4 +1,4 @@
-"""What the benchmark readers share."""
+"""From a tool's output to a batch of measurements: the steps that every benchmark reader takes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from ciview.errors import FormatError
 from ciview.records import Batch, Measurement, Origin, measurement_frame
-from ciview.text import decode
+from ciview.text.decoding import decode
 
 _LOG_MARKS = re.compile(r"##\[(?:group|error|section)\]|section_start:\d|\x1b_bk;t=|\[Pipeline\] |travis_fold:")
 

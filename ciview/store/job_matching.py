@@ -1,4 +1,4 @@
-"""Placing facts: which run and job each belongs to, and which of its rows another input brought too.
+"""Matching facts to jobs: which run and job each belongs to, and which of its rows another input brought too.
 
 This is derived from the facts alone, so it comes out the same whatever order they arrived in.
 """

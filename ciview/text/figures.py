@@ -1,4 +1,4 @@
-"""Numbers and hashes, written for reading."""
+"""Counts, numbers and hashes, written for reading."""
 
 from __future__ import annotations
 
@@ -50,3 +50,8 @@ def duration(seconds: float) -> str:
     minutes, whole = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """`count(1200, "run")` is "1,200 runs"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

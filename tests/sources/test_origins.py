@@ -5,8 +5,8 @@ import pytest
 from ciview.errors import FormatError, UsageError
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Origin
-from ciview.sources.belonging import Manifest, PathPattern
 from ciview.sources.files import File
+from ciview.sources.origins import Manifest, PathPattern
 
 
 def file(inside):

@@ -1,6 +1,8 @@
 import pytest
 
-from ciview.text import count, decode, file_encoding, plain, shorten
+from ciview.text.decoding import decode, file_encoding
+from ciview.text.figures import count
+from ciview.text.plain import plain, shorten
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,23 +12,23 @@ from typing import Any
 
 import polars as pl
 
+from ciview.disk.paths import Place
 from ciview.errors import CiviewError, FormatError, UsageError
 from ciview.formats.tables import UnrelatedTableError
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Batch, Document, Origin
-from ciview.sources.belonging import origin_from
 from ciview.sources.copies import with_copies_together
 from ciview.sources.files import File, Refusal
 from ciview.sources.git import commits_document
 from ciview.sources.inputs import Input, Request, survey
+from ciview.sources.origins import origin_from
 from ciview.sources.parsing import parsed
 from ciview.store.database import Store, projects, reading
+from ciview.store.job_matching import Tally
 from ciview.store.parquet import merge
-from ciview.store.placing import Tally
 from ciview.store.writer import Writer
-from ciview.text import count
+from ciview.text.figures import count
 
-Place = str | os.PathLike[str]
 Progress = Callable[[int, int], None]  # Bytes done, and in all.
 
 
@@ -85,7 +84,9 @@ def request_for(
     return Request([Path(path).expanduser() for path in paths], flags, pattern, listing, format, clone, trunk, spelling)
 
 
-def load(store: Store, request: Request, usual_trunk: str | None, progress: Progress) -> LoadSummary:
+def load(
+    store: Store, request: Request, usual_trunk: str | None = None, progress: Progress = lambda done, total: None
+) -> LoadSummary:
     with tempfile.TemporaryDirectory(prefix="ciview-") as scratch:
         found = survey(request, Path(scratch))
         summary = LoadSummary(passed_over=found.passed_over, refused=found.refused, warnings=found.warnings)

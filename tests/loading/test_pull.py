@@ -8,7 +8,7 @@ import pytest
 from ciview.cli import main
 from ciview.errors import UsageError
 from ciview.history import History
-from ciview.pull import _window, choose_sources, pull
+from ciview.loading.pull import _window, choose_sources, pull
 from ciview.settings import Settings, Source
 from ciview.store.database import Store
 from tests.sources.services.fake_github import GitHub

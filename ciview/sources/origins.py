@@ -15,7 +15,7 @@ from ciview.formats.tables import cells, containers, headers
 from ciview.formats.tables.cells import Spelling
 from ciview.records import ORIGIN_FIELDS, Origin
 from ciview.sources.files import File
-from ciview.times import parse_time
+from ciview.text.times import parse_time
 
 _FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "twin"))
 

@@ -7,7 +7,7 @@ import re
 import polars as pl
 import polars.selectors as cs
 
-from ciview.analysis.views.markup import markdown_table, markdown_text
+from ciview.text.markdown import markdown_table, markdown_text
 
 _FORMULA = r"^(\s*[=+\-@]|\t)"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from urllib.parse import quote
 
-from ciview.text import plain, shorten
+from ciview.text.plain import plain, shorten
 
 WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 CITED_ADDRESS = re.compile(r" \((https?://\S+?)\)(?=[.,]?(?: |$))")  # As evidence cites a run.

@@ -1,0 +1,1 @@
+"""ciview's own files: where they are, and how one is replaced safely."""

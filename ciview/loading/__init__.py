@@ -1,0 +1,1 @@
+"""Data into the store and out of it: `load`, `pull` and `export`."""

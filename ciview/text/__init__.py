@@ -1,0 +1,1 @@
+"""Text on its way in and out: decoding, times, figures, secrets, and escaping for each medium."""
