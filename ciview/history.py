@@ -4,47 +4,41 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ciview.analysis.scope import Scope
+from ciview.analysis import Analyses, Analysis
 from ciview.disk.paths import Place, default_database
 from ciview.errors import UsageError
+from ciview.frames import Scope, View
+from ciview.frames.view import FILTERS
+from ciview.review.revision import Revision, revision_of
+from ciview.review.window import WEEK, Window, misreadings, window_of
 from ciview.settings import settings_for
 from ciview.store import database, loads
+from ciview.store.user_sql import run_sql
+from ciview.timeline.tables import TABLES
+from ciview.views import IN_SQL, VIEWS
 
 if TYPE_CHECKING:
-    from ciview.analysis.views.catalogue import Catalogue
-    from ciview.analysis.views.revision import Revision
-    from ciview.analysis.window import Window
     from ciview.loading.load import LoadSummary
     from ciview.loading.pull import PullSummary
 
 When = str | date | datetime | None
 
 
-class Narrowing(TypedDict, total=False):
-    """What most views take. A name matches whole, and `*` in it matches anything."""
-
-    since: When  # A date, a time, or a span back from the newest run, such as "14d".
-    until: When  # Nothing later is used.
-    branch: str | None
-    workflow: str | None
-    config: str | None
-    test: str | None
-    owner: str | None
-
-
 class History:
     """One project's CI history. It holds no connection between calls, and sees each load at once.
 
-    Each view gives a polars frame with its most important rows first. Most take `since`, `until`, `branch`,
-    `workflow`, `config`, `test` and `owner`.
+    Each view is a method that gives a polars frame, its most important rows first. `since` and `until` take a date, a
+    time, or a span back from the newest run, such as "14d". The other filters take a whole name, in which `*` matches
+    anything.
     """
 
     def __init__(
@@ -61,170 +55,40 @@ class History:
         self._project, self._spark = project, spark
         self._settings_path = Path(settings) if settings else None
         self._settings = settings_for(self.path, self._settings_path)
-        self._held: Catalogue | None = None
+        self._held: Analyses | None = None
 
     def __repr__(self) -> str:
         return f"ciview.History({str(self.path)!r}{f', project={self._project!r}' if self._project else ''})"
 
-    def flakiness(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each test and job in each config: its verdict, its flake rate with a 95% interval, and its harm."""
-        return self._view("flakiness", narrowing)
-
-    def failures(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each failed attempt of a test and each failed job, with its cause and the evidence."""
-        return self._view("failures", narrowing)
-
-    def breakages(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each episode in which a test or job was broken, with its last good, first bad and fixing commit."""
-        return self._view("breakages", narrowing)
-
-    def fixes(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """What to fix first, by the builds that each fix wins back."""
-        return self._view("fixes", narrowing)
-
-    def costs(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """What each cause cost: builds, pull requests, and machine time on re-runs."""
-        return self._view("costs", narrowing)
-
-    def executions(self, series: pl.DataFrame, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each execution, passing ones too, of the series that a frame's `test` and `config` name: for charts."""
-        return self._view("executions", narrowing, wanted=series)
-
-    def clusters(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Failures grouped by their root cause."""
-        return self._view("clusters", narrowing)
-
-    def warnings(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Annotations, grouped as failures are."""
-        return self._view("warnings", narrowing)
-
-    def changes(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Steps in benchmarks, and in the durations of tests and jobs."""
-        return self._view("changes", narrowing)
-
-    def benchmarks(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each benchmark and duration: its level, its noise, and the smallest change that could be detected."""
-        return self._view("benchmarks", narrowing)
-
-    def levels(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each benchmark and duration at each trunk commit, with its fitted level and noise band: for charts."""
-        return self._view("levels", narrowing)
-
-    def compare(
-        self,
-        base: str,
-        head: str,
-        threshold: float | None = None,
-        *,
-        config: str | None = None,
-        test: str | None = None,
-    ) -> pl.DataFrame:
-        """Each benchmark at `head` against `base`, judged by its own noise, or by a fixed `threshold` in percent.
-
-        `config` is the suite, and `test` the benchmark.
-        """
-        return self._catalogue().compare(self._project, base, head, threshold, Scope(config=config, test=test))
-
-    def commits(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each tested commit: its status, whether it was green at its first try, and its failures by cause."""
-        return self._view("commits", narrowing)
-
-    def builds(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each build (the runs of one commit and trigger): green, or the cause that lost its first try."""
-        return self._view("builds", narrowing)
-
-    def configs(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each config, and the job names that it gathers."""
-        return self._view("configs", narrowing)
-
-    def runners(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each runner and pool: its infrastructure failures against its peers', and its queue time."""
-        return self._view("runners", narrowing)
-
-    def untested(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Long-skipped and vanished tests, and jobs that gave no results."""
-        return self._view("untested", narrowing)
-
-    def summary(self, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """The figures of the weekly review. Its window is the last seven days, unless `since` is given."""
-        return self._view("summary", narrowing)
-
-    def triage(
-        self,
-        commit: str | None = None,
-        pr: int | None = None,
-        *,
-        workflow: str | None = None,
-        config: str | None = None,
-        test: str | None = None,
-        owner: str | None = None,
-    ) -> pl.DataFrame:
-        """Each job and test that is not green on a commit, or on a pull request's newest: new, or excused and why."""
-        scope = Scope(workflow=workflow, config=config, test=test, owner=owner)
-        return self._catalogue().triage(self._project, commit, pr, scope)
-
     def revision(self, commit: str | None = None, pr: int | None = None) -> Revision:
         """The commit that `triage` takes these arguments to mean, with its branch, its merge base and its runs."""
-        return self._catalogue().revision_of(self._project, commit, pr)
-
-    def run_summary(
-        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
-    ) -> pl.DataFrame:
-        """Each run of a commit or pull request, or one run, or all: its status, duration and attempts."""
-        return self._view("run_summary", narrowing, commit=commit, pr=pr, run=run)
-
-    def run_jobs(
-        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
-    ) -> pl.DataFrame:
-        """The jobs of those runs by matrix, with their parameters."""
-        return self._view("run_jobs", narrowing, commit=commit, pr=pr, run=run)
-
-    def run_annotations(
-        self, commit: str | None = None, pr: int | None = None, run: str | None = None, **narrowing: Unpack[Narrowing]
-    ) -> pl.DataFrame:
-        """The annotations of those runs, grouped, errors first."""
-        return self._view("run_annotations", narrowing, commit=commit, pr=pr, run=run)
-
-    def policy(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each series' state and tracking issue, by our verdicts, or by the rules "ray" or "ray-release"."""
-        return self._view("policy", narrowing, rules=rules)
-
-    def transitions(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each move of a series from one state of the policy to another."""
-        return self._view("transitions", narrowing, rules=rules)
-
-    def issues(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """The tracking issues that `ciview publish` keeps: one for each test, or for a cause that several share."""
-        return self._view("issues", narrowing, rules=rules)
-
-    def quarantine(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """The tests to keep out of gating jobs, each with its age and whether it is ready to return."""
-        return self._view("quarantine", narrowing, rules=rules)
-
-    def blockers(self, rules: str | None = None, **narrowing: Unpack[Narrowing]) -> pl.DataFrame:
-        """Each owner's tests that stand in the way of a release."""
-        return self._view("blockers", narrowing, rules=rules)
+        return revision_of(self._analyses().of(self._project).timeline, commit, pr)
 
     def window(self, since: When = None, until: When = None) -> Window:
         """What a review of this window covers, and how far to trust it. By default it is the last seven days."""
-        return self._catalogue().window(self._project, since, until)
+        analysis, start = self._analyses().between(self._project, since, until, WEEK)
+        return window_of(analysis.timeline, start, self._settings.title, self._settings.simulated)
 
     def notes(self) -> list[str]:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""
-        return self._catalogue().notes(self._project)
+        timeline = self._analyses().of(self._project).timeline
+        return ["This data is simulated."] * self._settings.simulated + [*misreadings(timeline)]
 
     def sql(self, query: str, /, **values: object) -> pl.DataFrame:
         """Run one SELECT on the tables and views. With no project chosen, they hold all projects' rows.
 
         The query reads a value as `$name`, and a polars frame as the table `name`.
         """
-        return self._catalogue().sql(self._project, query, values)
+        analyses, offered = self._analyses().of_each(self._project), {"tables": list(TABLES), "views": IN_SQL}
+        return run_sql(self.path, query, values, offered, partial(_of_all, analyses), analyses[0].timeline.names)
 
     def export(self, folder: Place) -> None:
         """Write every table as Parquet. `load` reads the folder back, and `ciview.open` reads it in place."""
         from ciview.loading.export import export
 
-        export(self._catalogue().snapshots(self._project), Path(folder).expanduser())
+        analyses = self._analyses().of_each(self._project)
+        projects, tables = [each.store.project for each in analyses], {name: _of_all(analyses, name) for name in TABLES}
+        export(self.path, projects, tables, analyses[0].timeline.names, Path(folder).expanduser())
 
     def load(
         self,
@@ -269,21 +133,62 @@ class History:
         gone = loads.undo(self.path, load_id, self._project)
         return {"runs": gone.runs, "jobs": gone.jobs, "results": gone.results, "measurements": gone.measurements}
 
-    def _view(self, name: str, narrowing: Narrowing, **arguments: object) -> pl.DataFrame:
-        if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
-            raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
+    def _view(self, view: View, since: When = None, until: When = None, **arguments: Any) -> pl.DataFrame:
+        names = {name: arguments.pop(name) for name in FILTERS if name in arguments}
+        given = (name for name, value in {"since": since, "until": until, **names}.items() if value is not None)
+        if refused := [name for name in given if name not in view.filters]:
+            raise UsageError(f"{view.name} does not take {refused[0]}; its filters are {', '.join(view.filters)}")
         with database.one_batch(), database.CTRL_C_BUFFER:
-            return self._catalogue().view(self._project, name, **narrowing, **arguments)
+            analysis, start = self._analyses().between(self._project, since, until, view.span)
+            return analysis.answer(view, Scope(start, **names), **arguments)
 
-    def _catalogue(self) -> Catalogue:
+    def _analyses(self) -> Analyses:
         """What has been computed is kept until the database or the settings change."""
-        from ciview.analysis.views.catalogue import Catalogue  # A load need not wait for this import.
-
         self._settings = settings_for(self.path, self._settings_path)
-        current = Catalogue(self.path, self._settings, database.revision(self.path), self._spark)
+        current = Analyses(self.path, self._settings, database.revision(self.path), self._spark)
         if self._held != current:
             self._held = current
         return self._held
+
+    if TYPE_CHECKING:  # The views are added below.
+
+        def __getattr__(self, view: str) -> Callable[..., pl.DataFrame]: ...
+
+
+def _method(view: View) -> Callable[..., pl.DataFrame]:
+    """A view as a method of `History`: its own arguments, then its filters."""
+
+    def signature(filters: Iterable[str]) -> Signature:
+        named = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in filters)
+        own = [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *view.arguments]
+        return Signature([*own, *named], return_annotation="pl.DataFrame")
+
+    def method(*positional: Any, **named: Any) -> pl.DataFrame:
+        try:
+            arguments = signature(FILTERS).bind(*positional, **named).arguments
+        except TypeError as error:
+            raise TypeError(f"{view.name}() {error}") from None
+        return History._view(arguments.pop("self"), view, **arguments)
+
+    method.__name__, method.__qualname__, method.__doc__ = view.name, f"History.{view.name}", view.about
+    method.__signature__ = signature(view.filters)  # type: ignore[attr-defined]
+    return method
+
+
+for _view in VIEWS.values():
+    setattr(History, _view.name, _method(_view))
+
+
+def _of_all(analyses: list[Analysis], name: str) -> pl.DataFrame:
+    """A table or a view, with the rows of all these projects."""
+
+    def frame(analysis: Analysis) -> pl.DataFrame:
+        if name in TABLES:
+            return TABLES[name].frame(analysis.timeline)
+        view, newest = VIEWS[name], analysis.timeline.newest
+        return analysis.answer(view, Scope(newest - view.span if newest and view.span else None))
+
+    return pl.concat(frame(each).select(pl.lit(each.store.project).alias("project"), pl.all()) for each in analyses)
 
 
 def open(
@@ -304,7 +209,7 @@ def open(
     database = Path(path or default_database()).expanduser().absolute()
     if unnamed and not database.exists() and "ipykernel" in sys.modules:
         print(f"There is no database at {database}, so this shows the simulated demo.", file=sys.stderr)
-        return _StandIn(database)
+        return _StandIn(database, project, settings)
     return _shared(database, project, Path(settings).absolute() if settings else None)
 
 
@@ -317,16 +222,16 @@ def _shared(path: Path, project: str | None, settings: Path | None) -> History:
 class _StandIn(History):
     """Shows the demo until it is given real data, which goes to the user's own database."""
 
-    def __init__(self, own: Path) -> None:
+    def __init__(self, own: Path, project: str | None, settings: Place | None) -> None:
         from ciview.demo import demo_database
 
         super().__init__(demo_database())
-        self._own = own
+        self._become_own = partial(History.__init__, self, own, project=project, settings=settings)
 
     def load(self, *paths: Any, **options: Any) -> Any:
-        super().__init__(self._own)
+        self._become_own()
         return super().load(*paths, **options)
 
     def pull(self, *source: Any, **options: Any) -> Any:
-        super().__init__(self._own)
+        self._become_own()
         return super().pull(*source, **options)

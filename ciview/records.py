@@ -22,7 +22,7 @@ TIME = pl.Datetime("us", "UTC")
 
 @dataclass(frozen=True)
 class Origin:
-    """What a record belongs to. Those that agree on run, run_attempt, job, job_attempt, twin and config are one job."""
+    """What a record belongs to. One job has one run, run_attempt, job, job_attempt, job_index and config."""
 
     run: str | None = None
     run_attempt: int | None = None
@@ -34,7 +34,7 @@ class Origin:
     event: str | None = None  # As for a Run, where there is none.
     job: str | None = None
     job_attempt: int | None = None  # 2, 3, … for a job retried within one run attempt.
-    twin: int | None = None  # 2, 3, … for different jobs of one name in one run attempt.
+    job_index: int | None = None  # 2, 3, … for different jobs of one name in one run attempt.
     config: str | None = None  # Only when stated; otherwise it is derived from the job's name when read.
     runner: str | None = None
     suite: str | None = None
@@ -116,6 +116,7 @@ class Job:
     message: str | None = None
     log: str | None = None  # As much of it as is worth keeping.
     missing: str | None = None  # What could not be had, in words: an expired log, the end of a report.
+    results_missing: bool | None = None  # Test results are among them.
     steps: tuple[Step, ...] | None = None
     annotations: tuple[Annotation, ...] | None = None
     extra: str | None = None  # A table's other columns, as a JSON object.

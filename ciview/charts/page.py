@@ -27,7 +27,7 @@ from ciview.text.markdown import WEB_ADDRESS
 from ciview.text.plain import plain
 
 if TYPE_CHECKING:
-    from ciview.analysis.window import Window
+    from ciview.review.window import Window
 
 _HERE = Path(__file__).parent
 _SPARKLINE = 96, 30

@@ -13,7 +13,6 @@ from IPython.display import display
 
 from ciview.charts.page import part, say_absent, web_address
 from ciview.text.figures import duration, number, share_with_interval, short_commit
-from ciview.text.markdown import CITED_ADDRESS
 from ciview.text.plain import plain, shorten
 
 _COMMITS = {
@@ -118,13 +117,11 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
 
 
 def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
-    if name in ("url", "ticket") and (url := web_address(text)):
-        return _Cell("view" if name == "url" else url.rstrip("/").rpartition("/")[2], "cv-tight", url=url)
+    if name in ("url", "evidence_url", "ticket") and (url := web_address(text)):
+        return _Cell(url.rstrip("/").rpartition("/")[2] if name == "ticket" else "view", "cv-tight", url=url)
     if name == "evidence":
-        cited = CITED_ADDRESS.search(text)
-        return _Cell(
-            shorten(CITED_ADDRESS.sub("", text), 2 * _CHARACTERS), "cv-words", cited=cited[1] if cited else None
-        )
+        cited = web_address(row.get("evidence_url") or "")  # It becomes a link after the words.
+        return _Cell(shorten(text.replace(f" ({cited})", ""), 2 * _CHARACTERS), "cv-words", cited=cited)
     if name == "trend":
         return _Cell(text, "cv-strong" if text in ("new", "growing") else "cv-quiet")
     if name in _BADGES:

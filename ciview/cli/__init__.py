@@ -33,9 +33,10 @@ for _command in (
     export.export,
 ):
     _passes_options_on = _command is notebooks.lab
-    app.command(context_settings=dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), _passes_options_on))(
-        _command
-    )
+    app.command(
+        cls=show.ShowCommand if _command is show.show else None,
+        context_settings=dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), _passes_options_on),
+    )(_command)
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.revision import Revision
 from ciview.cli.output import print_frame
 from ciview.cli.terminal import say, warn
 from ciview.history import History
@@ -16,7 +15,9 @@ from ciview.report.digest import digest
 from ciview.report.run_page import run_page
 from ciview.report.skip_lists import skip_list
 from ciview.report.triage_comment import headline, triage_comment
+from ciview.review.revision import Revision
 from ciview.text.figures import count, short_commit
+from ciview.views import VIEWS
 
 
 def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: dict[str, Any]) -> str | None:
@@ -43,7 +44,7 @@ def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) ->
     if revision.caveat:
         warn(revision.caveat)
     if triage.height:
-        print_frame(triage.filter(~pl.col("derived")), "table", view="triage", limit=limit)
+        print_frame(triage.filter(~pl.col("derived")), "table", shape=VIEWS["triage"].shape, limit=limit)
 
 
 def runner_arguments(ci: History, quarantine: pl.DataFrame, runner: str) -> str:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from ciview.cli.options import Db, Project, SettingsFile, history
-from ciview.cli.show import OutputFormat, Shape
+from ciview.cli.show import Format, OutputFormat
 from ciview.cli.terminal import progress_bar, say, warn, warn_all
 from ciview.errors import UsageError
 from ciview.text.figures import count
@@ -78,23 +78,25 @@ def _print_summary(summary: LoadSummary) -> None:
 def loads(
     undo: Annotated[int | None, Option(metavar="ID", help="Take this load back.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
-    format: OutputFormat = Shape.table,
+    format: OutputFormat = Format.table,
     db: Db = None,
     project: Project = None,
     settings: SettingsFile = None,
 ) -> None:
     """List what was loaded, or take one load back."""
     from ciview.cli.output import print_frame
+    from ciview.store.loads import LOADS
 
     ci = history(db, project, settings)
     if undo is None:
-        print_frame(ci.loads(), format, view="loads", limit=0)
+        print_frame(ci.loads(), format, shape=LOADS, limit=0)
         return
     chosen = ci.loads().filter(id=undo)
     if chosen.height and not yes:
         held = chosen.row(0, named=True)
         warn(f"Load {undo}, {held['source']}, holds {count(held['results'], 'result')} and "
-             f"{count(held['measurements'], 'measurement')} of {count(held['runs'], 'run')}.", None)  # fmt: skip
+             f"{count(held['measurements'], 'measurement')} in {count(held['jobs'], 'job')} "
+             f"of {count(held['runs'], 'run')}.", None)  # fmt: skip
         warn("Remove what no other load also brought? [y/N]", None)
         answer = sys.stdin.readline()
         if not answer:
@@ -103,5 +105,5 @@ def loads(
             say("Nothing was removed.")
             return
     gone = ci.undo(undo)
-    removed = ", ".join(count(gone[f"{noun}s"], noun) for noun in ("run", "result", "measurement"))
+    removed = ", ".join(count(gone[f"{noun}s"], noun) for noun in ("run", "job", "result", "measurement"))
     say(f"Took back load {undo}: removed {removed}. What other loads brought too is kept.")

@@ -8,6 +8,7 @@ import sys
 import polars as pl
 
 from ciview.cli.terminal import warn
+from ciview.frames import Shape
 from ciview.report.readable import heading, readable
 from ciview.text.figures import count
 from ciview.text.plain import plain, shorten
@@ -27,18 +28,18 @@ _COLOURS = {
 }
 
 
-def print_frame(frame: pl.DataFrame, format: str, *, view: str | None = None, limit: int | None = None) -> None:
+def print_frame(frame: pl.DataFrame, format: str, *, shape: Shape | None = None, limit: int | None = None) -> None:
     rows = (_ROWS if format == "table" else 0) if limit is None else limit
     shown = frame.head(rows) if rows else frame
-    numbers = frozenset(heading(name) if view else name for name, dtype in frame.schema.items() if dtype.is_numeric())
+    numbers = frozenset(heading(name) if shape else name for name, dtype in frame.schema.items() if dtype.is_numeric())
     if format in ("json", "csv"):
         sys.stdout.buffer.write((f"{to_json(shown)}\n" if format == "json" else to_csv(shown)).encode())
     elif frame.is_empty():
         warn("No rows.", None)
     elif format == "markdown":
-        print_text(to_markdown(readable(shown, view), numbers))
+        print_text(to_markdown(readable(shown, shape), numbers))
     else:
-        left_out = _print_table(readable(shown, view), numbers)
+        left_out = _print_table(readable(shown, shape), numbers)
         hints = (
             [f"{shown.height} of {count(frame.height, 'row')}; --limit 0 prints all"]
             if shown.height < frame.height

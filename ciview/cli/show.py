@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from ciview.cli.options import Db, Project, SettingsFile, Since, Until, history
 from ciview.cli.terminal import warn
 from ciview.errors import UsageError
 
-_VIEWS = (
-    "summary, flakiness, failures, breakages, fixes, costs, clusters, warnings, changes, compare, benchmarks, levels, "
-    "commits, builds, configs, runners, untested, triage, run_summary, run_jobs, run_annotations, policy, "
-    "transitions, issues, quarantine, blockers"
-)
+if TYPE_CHECKING:
+    from ciview.frames import View
 
 
-class Shape(StrEnum):
+class Format(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -37,14 +34,24 @@ Rules = Annotated[
     str | None, Option(metavar="NAME", help="The test policy's rules: verdicts (the default), ray or ray-release.")
 ]
 OutputFormat = Annotated[
-    Shape, Option("--format", help="table is for reading; csv and json hold every row and column.")
+    Format, Option("--format", help="table is for reading; csv and json hold every row and column.")
 ]
 _Limit = Annotated[int | None, Option(metavar="N", min=0, help="Rows to print; 0 is all. A table's default is 25.")]
 _Name = Annotated[str | None, Option(metavar="NAME", help="Only this one; * matches anything.")]
 
 
+class ShowCommand(TyperCommand):
+    """Lists the views only when its help is asked for, so that other commands start without them."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from ciview.views import SHOWN, VIEWS
+
+        with formatter.section("Views, and what a row of each is"):
+            formatter.write_dl([(name, VIEWS[name].shape.grain) for name in SHOWN])
+
+
 def show(
-    view: Annotated[str, Argument(help=f"One of: {_VIEWS}.")],
+    view: Annotated[str, Argument(help="One of those below.")],
     since: Since = None,
     until: Until = None,
     branch: _Name = None,
@@ -70,27 +77,27 @@ def show(
     runner: Annotated[
         Runner | None, Option("--for", help="quarantine: print what makes this runner skip them.")
     ] = None,
-    format: OutputFormat = Shape.table,
+    format: OutputFormat = Format.table,
     limit: _Limit = None,
     db: Db = None,
     project: Project = None,
     settings: SettingsFile = None,
 ) -> None:
     """Print a view of the history, its most important rows first."""
-    from ciview.analysis.views.triage import blocks
     from ciview.cli import documents
     from ciview.cli.output import print_frame, print_text
+    from ciview.review.triage.categories import blocks
+    from ciview.views import SHOWN, VIEWS
 
     view = view.replace("-", "_")
-    if view not in _VIEWS.split(", "):
-        raise UsageError(f"there is no view {view!r}; the views are {_VIEWS}")
+    if view not in SHOWN:
+        raise UsageError(f"there is no view {view!r}; the views are {', '.join(SHOWN)}")
     ci = history(db, project, settings)
     narrowing = {"since": since, "until": until, "branch": branch, "workflow": workflow}
     narrowing |= {"config": config, "test": test, "owner": owner}
     own = {"base": base, "head": head, "threshold": threshold, "commit": commit, "pr": pr, "run": run, "rules": rules}
     given = {name: value for name, value in {**narrowing, **own}.items() if value is not None}
-    method = getattr(ci, view)
-    _check_arguments(view, inspect.signature(method), set(given), set(narrowing))
+    _check_arguments(VIEWS[view], set(given))
     for flag, used, its_view in (
         ("fail-on-regression", fail_on_regression, "compare"),
         ("fail-on-new", fail_on_new, "triage"),
@@ -98,7 +105,7 @@ def show(
     ):
         if used and view != its_view:
             raise UsageError(f"{view} does not take --{flag}")
-    frame = method(**given)
+    frame = getattr(ci, view)(**given)
     for note in ci.notes():
         warn(note)
     if runner:
@@ -108,24 +115,25 @@ def show(
     elif view == "triage" and format == "table":
         documents.print_triage(frame, ci.revision(commit, pr), limit)
     else:
-        print_frame(frame, format, view=view, limit=limit)
+        print_frame(frame, format, shape=VIEWS[view].shape, limit=limit)
     if fail_on_regression and (frame["verdict"] == "worse").any():
         raise typer.Exit(1)
     if fail_on_new and blocks(frame, ci.revision(commit, pr)):
         raise typer.Exit(1)
 
 
-def _check_arguments(view: str, signature: inspect.Signature, given: set[str], narrowing: set[str]) -> None:
-    own = {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
-    if surplus := given - own.keys() - (narrowing if len(own) < len(signature.parameters) else set()):
-        raise UsageError(f"{view} does not take --{min(surplus)}")
-    if missing := [name for name, p in own.items() if p.default is p.empty and name not in given]:
-        raise UsageError(f"{view} needs {' and '.join(f'--{name}' for name in missing)}")
+def _check_arguments(view: View, given: set[str]) -> None:
+    if surplus := given - {*view.filters, *(argument.name for argument in view.arguments)}:
+        raise UsageError(f"{view.name} does not take --{min(surplus)}")
+    if missing := [
+        f"--{each.name}" for each in view.arguments if each.default is each.empty and each.name not in given
+    ]:
+        raise UsageError(f"{view.name} needs {' and '.join(missing)}")
 
 
 def sql(
     query: Annotated[str, Argument(help="One SELECT, in DuckDB's dialect. 'show tables' lists what it may read.")],
-    format: OutputFormat = Shape.table,
+    format: OutputFormat = Format.table,
     limit: _Limit = None,
     db: Db = None,
     project: Project = None,

@@ -23,9 +23,10 @@ from ciview.sources.git import commits_document
 from ciview.sources.inputs import Input, Request, survey
 from ciview.sources.origins import origin_from
 from ciview.sources.parsing import parsed
-from ciview.store.database import Store, projects, reading
+from ciview.store.database import Store, projects
 from ciview.store.job_matching import Tally
 from ciview.store.parquet import merge
+from ciview.store.reads import tested_commits
 from ciview.store.writer import Writer
 from ciview.text.figures import count
 
@@ -49,7 +50,7 @@ class LoadSummary:
     warnings: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        added = [count(self.runs, "run"), count(self.results, "result"), count(self.measurements, "measurement")]
+        added = [count(getattr(self, f"{noun}s"), noun) for noun in ("run", "job", "result", "measurement")]
         files = [f"{self.files_read:,} read"]
         files += [f"{self.files_known:,} already loaded"] * bool(self.files_known)
         if self.passed_over:
@@ -178,17 +179,8 @@ def _read_export(marker: File, store: Store, request: Request, summary: LoadSumm
 
 
 def _read_git(repository: Path, trunk: str | None, writer: Writer, summary: LoadSummary) -> None:
-    loaded = []
-    if writer.store.path.exists():
-        with reading(writer.store.path) as connection:
-            loaded = connection.execute(
-                """select distinct commit
-                   from (select fact_id, commit from store.jobs union all select fact_id, commit from store.runs)
-                   join store.facts using (fact_id) where project = ? and commit is not null order by 1""",
-                [writer.store.project],
-            ).fetchall()
     try:
-        document = commits_document(repository, [commit for (commit,) in loaded], trunk)
+        document = commits_document(repository, tested_commits(writer.store), trunk)
     except FormatError as error:
         summary.refused.append(Refusal(str(repository), str(error)))
         return

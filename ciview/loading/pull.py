@@ -17,7 +17,8 @@ from ciview.sources.services.address import Address, parse_address, token_for
 from ciview.sources.services.client import Client
 from ciview.sources.services.history import SERVICES, documents
 from ciview.sources.services.service import Notes, Session
-from ciview.store.database import Store, reading
+from ciview.store.database import Store
+from ciview.store.loads import finished_pulls
 from ciview.store.writer import Writer
 from ciview.text.figures import count
 from ciview.text.times import parse_bound
@@ -105,7 +106,7 @@ def pull(store: Store, source: Source, progress: Progress = lambda status: None)
         raise UsageError("--max-artifact-mb must be 0 or more")
     label, asked = _label(address, source), parse_bound(source.since or _DEFAULT_SINCE, datetime.now(UTC))
     token = token_for(address)
-    since, start = _window(asked, _finished_pulls(store, label))
+    since, start = _window(asked, finished_pulls(store, label))
     writer, status = Writer(store, label, since=start), Status("connecting")
 
     def stage(doing: str, done: int, total: int | None) -> None:
@@ -150,17 +151,6 @@ def _label(address: Address, source: Source) -> str:
     if source.max_artifact_mb != Source.max_artifact_mb:
         words.append(f"--max-artifact-mb {source.max_artifact_mb:g}")
     return " ".join(words + ["--passing-logs"] * source.passing_logs)
-
-
-def _finished_pulls(store: Store, label: str) -> list[tuple[datetime, datetime]]:
-    """The span that each listed, newest first."""
-    if not store.path.exists():
-        return []
-    with reading(store.path) as connection:
-        query = """select since, started_at from store.loads
-                   where project = ? and source = ? and since is not null and finished_at is not null
-                   order by started_at desc"""
-        return [(first, last) for first, last in connection.execute(query, [store.project, label]).fetchall()]
 
 
 def _window(asked: datetime, pulls: list[tuple[datetime, datetime]]) -> tuple[datetime, datetime]:

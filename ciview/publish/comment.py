@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 
-from ciview.analysis.views.revision import Revision
 from ciview.history import History
 from ciview.report.comment_layout import LIMIT_BYTES, SIMULATED, paragraphs
 from ciview.report.comparison_comment import comparison_comment
 from ciview.report.triage_comment import triage_comment
+from ciview.review.revision import Revision
 
 _FOOTER = "<sub>ciview keeps this comment up to date.</sub>"
 _ROOM = LIMIT_BYTES - 200  # Less the marker and the footer.

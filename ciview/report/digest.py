@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.window import Window
 from ciview.report.comment_layout import paragraphs
+from ciview.review.window import Window
 from ciview.text.figures import count, figure
 from ciview.text.markdown import markdown_link, markdown_name, markdown_text
 
@@ -32,14 +32,13 @@ def digest(window: Window, summary: pl.DataFrame, fixes: pl.DataFrame) -> str:
 
 
 def _figure(row: dict[str, Any], before: str) -> str | None:
-    name, _, part = row["figure"].partition(": ")
-    if part and not row["value"] and not row["previous"]:
+    if row["cause"] and not row["value"] and not row["previous"]:
         return None
     previous = "" if row["previous"] is None else f" ({before} {figure(row['previous'], row['unit'])})"
     line = (
         f"**{figure(row['value'], row['unit'])}**{previous}{', ' * bool(row['detail'])}{markdown_text(row['detail'])}"
     )
-    return f"  - {part}: {line}" if part else f"- {name.capitalize()}: {line}"
+    return f"  - {row['cause']}: {line}" if row["cause"] else f"- {row['figure'].capitalize()}: {line}"
 
 
 def _fix(row: dict[str, Any]) -> str:

@@ -7,40 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from ciview.frames import Shape
 from ciview.text.figures import duration, figure, number, share_with_interval, short_commit
 from ciview.text.plain import plain
 from ciview.text.tables import flattened
-
-# Most important first: a narrow terminal drops them from the end.
-_COLUMNS = {
-    "summary": "figure value previous detail",
-    "flakiness": "test config verdict flake_rate builds_lost flakes runs proven_flakes prs_blocked owner",
-    "failures": "time test config cause headline evidence commit",
-    "breakages": "test config first_bad fixed_by started_at title last_good external owner",
-    "fixes": "fix cause builds_won_back builds_lost configs owner first_seen",
-    "costs": "cause builds_lost failures prs_blocked rerun_hours rerun_cost ejections",
-    "benchmarks": "benchmark suite noise_pct detectable_pct runs level unit",
-    "levels": "benchmark suite commit time value level unit",
-    "clusters": "title failures tests builds_lost cause trend last_seen runs cluster",
-    "warnings": "title severity annotations jobs last_seen cluster",
-    "changes": "benchmark suite change_pct direction commit time confirmed cause undone_by",
-    "compare": "benchmark suite verdict change_pct base_value head_value unit reason",
-    "commits": "commit time status first_try_green subject breakage flake infrastructure change unknown branch",
-    "builds": "time commit outcome status branch pr failed_jobs",
-    "configs": "config gating runs jobs last_seen",
-    "runners": "runner jobs infrastructure_rate peers_rate suspect queued_s infrastructure_failures",
-    "untested": "test config reason last_ran owner",
-    "triage": "category job test evidence headline",
-    "run_summary": "run workflow status duration_s attempts jobs failed_jobs errors warnings commit started_at event",
-    "run_jobs": "matrix parameters status duration_s attempts run runner",
-    "run_annotations": "severity title annotations jobs run",
-    "policy": "test config state since reason flake_rate owner",
-    "transitions": "time test config previous state reason commit",
-    "issues": "issue_title open state tests builds_lost owner",
-    "quarantine": "test config state ready age_days clean_runs clean_runs_needed flake_rate owner",
-    "blockers": "owner blockers consistently_failing flaky jailed oldest tests",
-    "loads": "id started_at source runs results measurements project finished",
-}
 
 
 def heading(column: str) -> str:
@@ -48,15 +18,15 @@ def heading(column: str) -> str:
     return "duration" if column == "duration_s" else column.removesuffix("_pct").replace("_", " ")
 
 
-def readable(frame: pl.DataFrame, view: str | None = None) -> pl.DataFrame:
+def readable(frame: pl.DataFrame, shape: Shape | None = None) -> pl.DataFrame:
     """A frame of text. For a view, just the columns that matter and are not empty."""
     rows = flattened(frame).to_dicts()
-    if view is None:
+    if shape is None:
         return pl.DataFrame(
             {name: [_exact(row[name]) for row in rows] for name in frame.columns},
             dict.fromkeys(frame.columns, pl.String),
         )
-    names = [name for name in _COLUMNS.get(view, "").split() or frame.columns if name in frame.columns]
+    names = shape.terminal or frame.columns
     cells = {name: [_cell(name, row) for row in rows] for name in names}
     return pl.DataFrame({heading(name): texts for name, texts in cells.items() if any(texts)})
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from ciview.analysis.views.revision import Revision
-from ciview.analysis.views.triage import BLOCKING, CATEGORIES, UNRELATED
 from ciview.report.comment_layout import LIMIT_BYTES, bullets, commit_name, fitted, folded, paragraphs
+from ciview.review.revision import Revision
+from ciview.review.triage.categories import BLOCKING, CATEGORIES, UNRELATED
 from ciview.text.figures import count
-from ciview.text.markdown import CITED_ADDRESS, markdown_link, markdown_name, markdown_text
+from ciview.text.markdown import markdown_link, markdown_name, markdown_text
 from ciview.text.plain import shorten
 
 _GROUPS = {
@@ -69,7 +69,7 @@ def _item(row: dict[str, Any]) -> str:
     lines = [
         f"{markdown_name(row['test'])} in {job}" if row["test"] else job,
         markdown_name(row["headline"]),
-        markdown_text(shorten(CITED_ADDRESS.sub("", row["evidence"]), _EVIDENCE_WIDTH)),
+        markdown_text(shorten(row["evidence"].replace(f" ({row['evidence_url']})", ""), _EVIDENCE_WIDTH)),
     ]
     if row["witness_url"]:
         lines[-1] += f" ({markdown_link('the same failure elsewhere', row['witness_url'])})"

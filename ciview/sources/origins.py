@@ -17,7 +17,7 @@ from ciview.records import ORIGIN_FIELDS, Origin
 from ciview.sources.files import File
 from ciview.text.times import parse_time
 
-_FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "twin"))
+_FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "job_index"))
 
 _WANTED = "a manifest needs a path column and one more"
 _TOKEN = re.compile(r"\{([^{}]*)\}|\*\*/|\*\*|\*|.", re.S)

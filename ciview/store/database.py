@@ -18,7 +18,7 @@ import duckdb
 
 from ciview.disk.paths import EXPORT_MARKER
 from ciview.errors import CiviewError, UsageError
-from ciview.store.versions import CONFIG, attach_export, is_current, migrate, scratch_copy, version_of
+from ciview.store.versions import CONFIG, attach_export, is_current, migrate, upgraded_copy, version_of
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -85,8 +85,8 @@ def _opened(path: Path) -> Iterator[Connection]:
             if is_current(connection, path):
                 yield connection
                 return
-            copy = scratch_copy(path, path.stat().st_mtime_ns)
-        with writing(Path(copy.name, path.name)) as connection:
+            copy = upgraded_copy(path, path.stat().st_mtime_ns)
+        with _connect(Path(copy.name, path.name), read_only=True) as connection:
             yield connection
 
 

@@ -23,6 +23,7 @@ TEXT_COLUMNS = {
 }
 BY_FACT = ("commits", "pull_requests", "runs", "jobs", "logs", "results", "measurements", "placements", "shadowed")
 _RUN_FIELDS = ("run", "run_attempt", "commit", "branch", "pr", "base", "workflow", "time")
+_RELEASED_AS = {"job_index": "twin"}  # A digest keeps a column's first name, so that stored facts are still known.
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
 
@@ -35,7 +36,7 @@ class Fact:
 
     def digest(self) -> int:
         # Leaving out what is unknown lets a later version add columns without changing old digests.
-        known = {name: value for name, value in self.columns.items() if value is not None}
+        known = {_RELEASED_AS.get(name, name): value for name, value in self.columns.items() if value is not None}
         return digest_of(json.dumps([self.table, known, self.rows_digest], sort_keys=True, default=str))
 
 
@@ -123,7 +124,7 @@ def _cleaned(name: str, value: Any) -> Any:
 
 
 def _complete(columns: dict[str, Any], batch: Batch, folder: str) -> None:
-    for count in ("run_attempt", "job_attempt", "twin"):
+    for count in ("run_attempt", "job_attempt", "job_index"):
         if columns.get(count) == 1:
             del columns[count]
     if columns.get("run") is None and columns.get("commit") is None and columns.get("suite") is None:

@@ -11,7 +11,7 @@ with named as (
 )
 select fact_id, placed_run as run, run_is_assumed,
        left(md5(json_array(getvariable('project'), case
-           when suite is null then json_array(placed_run, run_attempt, coalesce(job, 'default'), job_attempt, twin, config)
+           when suite is null then json_array(placed_run, run_attempt, coalesce(job, 'default'), job_attempt, job_index, config)
            when commit is not null and time is not null then json_array(suite, commit, epoch_us(time))
            else json_array(suite, placed_run, run_attempt)
        end)::text), 16) as job_id

@@ -8,22 +8,42 @@ from pathlib import Path
 import polars as pl
 
 from ciview.errors import UsageError
+from ciview.frames import Shape, flag, integer, text, time
+from ciview.frames.columns import int32
 from ciview.store import job_matching
-from ciview.store.database import Connection, cache_of, reading, writing
+from ciview.store.database import Connection, Store, cache_of, reading, writing
 from ciview.store.facts import BY_FACT, texts_in_use
+
+LOADS = Shape(
+    "a load or a pull",
+    int32("id", "What `ciview loads --undo` takes"),
+    text("project", "The project that it went into"),
+    text("source", "What was loaded or pulled"),
+    "started_at",
+    flag("finished", "Whether it ran to its end"),
+    integer("inputs", "The files and replies that it holds, whether or not another load holds them too"),
+    integer("runs", "The runs in those"),
+    integer("results", "The results"),
+    integer("measurements", "The benchmark values"),
+    time("since", "How far back a pull looked"),
+    text("trunk", "The trunk that it named"),
+    integer("jobs", "The jobs that it holds"),
+    terminal="id started_at source runs jobs results measurements project finished",
+)
 
 _LIST = """
     with held as (
         select distinct load_id, fact_id from store.load_documents join store.document_facts using (document_id)
     ), rows as (
         select load_id, count(distinct coalesce(placements.run, runs.run)) as runs,
+               count(distinct job_id) filter (suite is null) as jobs,
                sum(jobs.rows) filter (suite is null) as results,
                sum(jobs.rows) filter (suite is not null) as measurements
         from held left join store.jobs using (fact_id) left join store.placements using (fact_id)
         left join store.runs using (fact_id) group by load_id
     ), inputs as (select load_id, count(*) as inputs from store.load_documents group by load_id)
     select load_id as id, project, source, started_at, finished_at is not null as finished,
-           coalesce(inputs, 0) as inputs, coalesce(runs, 0) as runs,
+           coalesce(inputs, 0) as inputs, coalesce(runs, 0) as runs, coalesce(jobs, 0) as jobs,
            coalesce(results, 0)::bigint as results, coalesce(measurements, 0)::bigint as measurements, since, trunk
     from store.loads left join inputs using (load_id) left join rows using (load_id)
     where project = coalesce(?, project) order by load_id"""
@@ -32,7 +52,18 @@ _LIST = """
 def list_loads(path: Path, project: str | None) -> pl.DataFrame:
     """Each load with all that it holds, whether or not another holds it too."""
     with reading(path) as connection:
-        return pl.DataFrame(connection.sql(_LIST, params=[project]).pl())
+        return LOADS.of(connection.sql(_LIST, params=[project]).pl())
+
+
+def finished_pulls(store: Store, source: str) -> list[tuple[datetime, datetime]]:
+    """The span that each listed, newest first."""
+    if not store.path.exists():
+        return []
+    with reading(store.path) as connection:
+        query = """select since, started_at from store.loads
+                   where project = ? and source = ? and since is not null and finished_at is not null
+                   order by started_at desc"""
+        return [(first, last) for first, last in connection.execute(query, [store.project, source]).fetchall()]
 
 
 def begin(connection: Connection, project: str, source: str, started_at: datetime) -> int:

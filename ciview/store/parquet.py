@@ -1,19 +1,42 @@
-"""The store's own tables as Parquet: written out, read in place, and merged into a database."""
+"""The tables as Parquet: written out, read in place, and merged into a database."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
+
+from ciview.errors import CiviewError
 from ciview.store import job_matching, loads
 from ciview.store.database import Connection, writing
 from ciview.store.facts import BY_FACT, TEXT_COLUMNS, texts_in_use
-from ciview.store.versions import attach_export, quoted
+from ciview.store.versions import STORE_FOLDER, attach_export, quoted
 
 _DERIVED = ("placements", "shadowed")
+_BY_MONTH = {"results": "started_at", "measurements": "measured_at"}
 
 
-def write_store(connection: Connection, projects: list[str], folder: Path) -> None:
+def write_export(connection: Connection, tables: Iterable[str], projects: list[str], folder: Path) -> None:
+    """The public tables that the connection defines, and the store's own."""
+    connection.execute("set memory_limit = '2GB'; set preserve_insertion_order = false")
+    try:
+        for table in tables:
+            if time := _BY_MONTH.get(table):
+                rows = f"select *, coalesce(strftime({time}, '%Y-%m'), 'unknown') as month from {table}"
+                _write_table(connection, rows, folder / table, "month")
+            else:
+                _write_table(connection, f"from {table}", folder / table)
+        _write_store(connection, projects, folder / STORE_FOLDER)
+    except duckdb.IOException as error:  # The same error for the file that it writes as for the one that it reads.
+        if cause := re.search(rf'{re.escape(folder.name)}[^"]*": ([^"\n]+)', str(error)):
+            raise CiviewError(f"cannot write {folder.parent}: {cause[1]}") from None
+        raise
+
+
+def _write_store(connection: Connection, projects: list[str], folder: Path) -> None:
     """These projects' rows, a folder a table. Results are partitioned by month."""
     connection.execute("create temp table chosen as select unnest(?) as project", [projects])
     own = "where project in (from chosen)"
@@ -25,14 +48,14 @@ def write_store(connection: Connection, projects: list[str], folder: Path) -> No
     for table, condition in conditions.items():
         if table == "results":
             months = "select fact_id, coalesce(strftime(time, '%Y-%m'), 'unknown') as month from store.jobs"
-            write_table(
+            _write_table(
                 connection, f"from store.results join ({months}) using (fact_id) {condition}", folder / table, "month"
             )
         else:
-            write_table(connection, f"from store.{table} {condition}", folder / table)
+            _write_table(connection, f"from store.{table} {condition}", folder / table)
 
 
-def write_table(connection: Connection, query: str, folder: Path, *partitions: str) -> None:
+def _write_table(connection: Connection, query: str, folder: Path, *partitions: str) -> None:
     """The partition columns are in the folders' names only. A table with no rows still gets a file."""
     folder.mkdir(parents=True)
     if partitions:

@@ -44,11 +44,13 @@ def migrate(connection: DuckDBPyConnection, version: int, target: int | None = N
 
 
 @lru_cache(maxsize=1)
-def scratch_copy(path: Path, _modified: int) -> tempfile.TemporaryDirectory[str]:
+def upgraded_copy(path: Path, _modified: int) -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory(prefix="ciview-")
     for part in (path, path.with_name(f"{path.name}.wal")):
         if part.exists():
             shutil.copyfile(part, Path(folder.name, part.name))
+    with closing(duckdb.connect(Path(folder.name, path.name), config=CONFIG)) as connection:
+        migrate(connection, version_of(connection, path))
     return folder
 
 

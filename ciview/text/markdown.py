@@ -9,7 +9,6 @@ from urllib.parse import quote
 from ciview.text.plain import plain, shorten
 
 WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
-CITED_ADDRESS = re.compile(r" \((https?://\S+?)\)(?=[.,]?(?: |$))")  # As evidence cites a run.
 
 _WIDTH = 300
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import ruptures
 
-from ciview.analysis.benchmarks import find_changes
+from ciview.benchmarks import find_changes
 
 BENCHMARKS, RUNS = 1000, 500
 

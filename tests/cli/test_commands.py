@@ -10,8 +10,8 @@ import nbformat
 import pytest
 
 from ciview import cli
-from ciview.analysis.views.catalogue import VIEWS
 from ciview.history import History
+from ciview.views import IN_SQL
 from tests.histories import load, result, trunk
 
 HOSTILE = "=HYPERLINK(1) \x1b]0;title\x07\x1b[2J[bold] @all <b>|"
@@ -55,9 +55,9 @@ def test_a_table_leads_with_what_matters_in_percent(run, db):
 
 def test_every_view_is_a_command_a_method_and_a_table(run, db):
     listed = run("show", "--help")[1]
-    assert all(view in listed and hasattr(History, view) for view in VIEWS)
+    assert all(view in listed and hasattr(History, view) for view in IN_SQL)
     for listing in ("show tables", "select table_name as name from information_schema.tables"):
-        assert set(VIEWS) < {row["name"] for row in json.loads(run("sql", listing, "--format", "json", "--db", db)[1])}
+        assert set(IN_SQL) < {row["name"] for row in json.loads(run("sql", listing, "--format", "json", "--db", db)[1])}
     assert "\n_" not in run("sql", "show tables", "--format", "csv", "--db", db)[1]
 
 
@@ -140,7 +140,7 @@ def test_a_missing_named_database_is_an_error_never_the_demo(run, tmp_path, monk
 def test_undo_asks_first(run, ci):
     load(ci, trunk("a", ".."))
     assert "Nothing was removed" in run("loads", "--undo", 1, "--db", ci.path, typed="n\n")[1]
-    assert "removed 2 runs, 2 results" in run("loads", "--undo", 1, "--db", ci.path, typed="y\n")[1]
+    assert "removed 2 runs, 2 jobs, 2 results" in run("loads", "--undo", 1, "--db", ci.path, typed="y\n")[1]
 
 
 def test_a_report_goes_into_a_folder_that_is_named_with_a_slash(run, db, tmp_path):

@@ -185,9 +185,8 @@ def test_a_load_that_is_stopped_and_repeated_ends_as_an_undisturbed_one(ci, tmp_
 
 CTRL_C_DURING = """
 import os, signal, sys, threading
-from ciview.analysis import queries
 from ciview.cli import main
-from ciview.store import writer
+from ciview.store import user_sql, writer
 
 def after_a_moment(work):
     def interrupted(*arguments):
@@ -198,7 +197,7 @@ def endless(connection, *_):
     while True:
         connection.execute("select sum(hash(range)) from range(200_000_000)").fetchall()
 signal.signal(signal.SIGINT, signal.default_int_handler)
-queries._answer = after_a_moment(queries._answer)
+user_sql._answer = after_a_moment(user_sql._answer)
 writer._write_facts = after_a_moment(endless)
 main()
 """
@@ -223,15 +222,15 @@ CTRL_C_IN_POLARS = """
 import os, signal, sys, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 import ciview, duckdb, polars as pl
-from ciview.analysis.views.catalogue import Catalogue
+from ciview.analysis import Analysis
 
-def endless(catalogue, *_):
-    catalogue.snapshots(None)[0].jobs
+def endless(analysis, *_):
+    analysis.jobs
     rows = pl.select(a=pl.int_range(10_000_000).hash())
     threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     while True:
         rows.join(rows, "a")
-Catalogue.view = endless
+Analysis.answer = endless
 try:
     ciview.open(sys.argv[1]).flakiness()
 except KeyboardInterrupt:  # A prompt keeps the traceback, and all that it holds.

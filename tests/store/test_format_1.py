@@ -3,6 +3,8 @@
 import lzma
 from pathlib import Path
 
+import duckdb
+
 from tests.histories import load, trunk
 
 HELD = {
@@ -35,3 +37,14 @@ def test_it_is_read_whole_and_takes_loads_and_undos(ci):
     assert again.results == 1
     ci.undo(again.id)
     assert held(ci) == HELD
+
+
+def test_lost_results_that_it_told_only_in_words_are_marked(ci):
+    ci.path.write_bytes(lzma.decompress(Path(__file__).with_name("format-1.duckdb.xz").read_bytes()))
+    for missing, lost in (("the log, which has expired", False), ("the end of its report", True)):
+        with duckdb.connect(ci.path) as connection:
+            connection.execute("update store.jobs set missing = ?", [missing])
+            connection.execute("update store.meta set revision = uuid()")
+        before = ci.path.read_bytes()
+        assert set(ci.sql("select results_missing from jobs").to_series()) == {lost}
+        assert ci.path.read_bytes() == before

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from ciview import UsageError
-from ciview.analysis.views.catalogue import VIEWS
 from ciview.history import History
 from ciview.store import writer
+from ciview.views import IN_SQL
 from tests.histories import junit, load, pull_request, result, sha, trunk, write_table
 
 TABLES = ("runs", "jobs", "results", "measurements")
@@ -144,7 +144,7 @@ def mixed_inputs(folder):
 
 
 def everything(ci):
-    return tables(ci) | {name: getattr(ci, name)() for name in VIEWS}
+    return tables(ci) | {name: getattr(ci, name)() for name in IN_SQL}
 
 
 @pytest.fixture(scope="module")

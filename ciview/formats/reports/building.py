@@ -83,7 +83,7 @@ def batch(origin: Origin, results: list[Result], *, cut_short: bool, warnings: S
         warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
     elif missing:
         warnings = ["it holds no tests"]
-    jobs = [Job(origin, missing=missing)] if missing else []
+    jobs = [Job(origin, missing=missing, results_missing=True)] if missing else []
     return Batch(origin, results=result_frame(results), jobs=jobs, warnings=warnings)
 
 

@@ -99,7 +99,11 @@ def _from_tree(tree: xml.Tree) -> Batch:
     batch = building.batch(origin, results, cut_short=tree.cut_short, warnings=warnings)
     if (lost := len(list(tree.root.iter("testcase"))) - len(names)) > 0:
         missing = f"{count(lost, 'test case')} outside any suite"
-        return replace(batch, jobs=[Job(origin, missing=missing)], warnings=[f"left out {missing}", *warnings])
+        return replace(
+            batch,
+            jobs=[Job(origin, missing=missing, results_missing=True)],
+            warnings=[f"left out {missing}", *warnings],
+        )
     return batch
 
 

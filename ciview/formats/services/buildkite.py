@@ -68,7 +68,7 @@ def commits(payload: Json) -> list[Commit]:
 
 
 def executions(payloads: Iterable[Json], build: Origin) -> list[Execution]:
-    """One build's jobs. Only scripts execute; a retry takes the name and twin of the job that it repeats."""
+    """One build's jobs. Only scripts execute; a retry takes the name and job_index of the job that it repeats."""
     scripts = {payload["id"]: payload for payload in payloads if payload.get("type") == "script"}
     previous = {job["retried_in_job_id"]: id for id, job in scripts.items() if job.get("retried_in_job_id")}
     previous |= {id: source for id, job in scripts.items() if (source := at(job, "retry_source", "job_id"))}
@@ -81,15 +81,20 @@ def executions(payloads: Iterable[Json], build: Origin) -> list[Execution]:
     for id, payload in scripts.items():
         if payload.get("state") == "blocked":  # Behind a button that nobody has pressed.
             continue
-        name, twin = names[chains[id][-1]]
+        name, job_index = names[chains[id][-1]]
         attempt = max(len(chains[id]), (payload.get("retries_count") or 0) + 1)
-        origin = replace(build, job=name, twin=twin if twin > 1 else None, job_attempt=attempt if attempt > 1 else None)
+        origin = replace(
+            build,
+            job=name,
+            job_index=job_index if job_index > 1 else None,
+            job_attempt=attempt if attempt > 1 else None,
+        )
         found.append(Execution(id, _job(payload, origin), payload))
     return found
 
 
 def _names(originals: list[Json]) -> dict[str, tuple[str, int]]:
-    """Each job's name and twin. Different steps under one label are told apart by their keys."""
+    """Each job's name and job_index. Different steps under one label are told apart by their keys."""
     by_label: dict[str, list[Json]] = defaultdict(list)
     for job in originals:
         label = job.get("name") or job.get("step_key") or subject(job.get("command")) or "script"
@@ -103,11 +108,11 @@ def _names(originals: list[Json]) -> dict[str, tuple[str, int]]:
         taken = set()
         for job in sorted(jobs, key=lambda job: (job.get("created_at") or "", job["id"])):
             name = f"{label} ({job['step_key']})" if several_steps and job.get("step_key") else label
-            twin = (job.get("parallel_group_index") or 0) + 1 if len(jobs) > 1 else 1
-            while (name, twin) in taken:
-                twin += 1
-            taken.add((name, twin))
-            names[job["id"]] = name, twin
+            job_index = (job.get("parallel_group_index") or 0) + 1 if len(jobs) > 1 else 1
+            while (name, job_index) in taken:
+                job_index += 1
+            taken.add((name, job_index))
+            names[job["id"]] = name, job_index
     return names
 
 

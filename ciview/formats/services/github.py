@@ -76,25 +76,27 @@ def executions(payloads: Iterable[Json]) -> list[Execution]:
     in the attempt before.
     """
     found, seen = [], set()
-    twins: Counter[tuple[int, str]] = Counter()
+    job_indexes: Counter[tuple[int, str]] = Counter()
     for payload in sorted({job["id"]: job for job in payloads}.values(), key=lambda job: (_attempt(job), job["id"])):
         attempt, name, ended = _attempt(payload), payload["name"], payload.get("completed_at")
-        twins[attempt, name] += 1
+        job_indexes[attempt, name] += 1
         identity = name, payload.get("started_at"), ended
         if ended and any((earlier, identity) in seen for earlier in range(1, attempt)):
             continue
         seen.add((attempt, identity))
         is_copy = attempt > 1 and (seconds(ended, payload.get("created_at")) or 0) > _CLOCK_SKEW_S
-        if is_copy and twins[attempt - 1, name]:
+        if is_copy and job_indexes[attempt - 1, name]:
             continue
-        twin = twins[attempt, name]
+        job_index = job_indexes[attempt, name]
         found.append(
-            Execution(str(payload["id"]), _job(payload, attempt - is_copy, twin if twin > 1 else None), payload)
+            Execution(
+                str(payload["id"]), _job(payload, attempt - is_copy, job_index if job_index > 1 else None), payload
+            )
         )
     return found
 
 
-def _job(payload: Json, attempt: int, twin: int | None) -> Job:
+def _job(payload: Json, attempt: int, job_index: int | None) -> Job:
     status, started = _status(payload), payload.get("started_at")
     ran = status != "skipped" and payload["status"] in ("in_progress", "completed")
     origin = Origin(
@@ -103,7 +105,7 @@ def _job(payload: Json, attempt: int, twin: int | None) -> Job:
         commit=payload.get("head_sha"),
         workflow=payload.get("workflow_name"),
         job=payload["name"],
-        twin=twin,
+        job_index=job_index,
         runner=payload.get("runner_name") or None,
         time=time(started) if ran or status == "skipped" else None,  # Until a job starts, this is when it was queued.
     )

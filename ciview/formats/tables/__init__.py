@@ -71,7 +71,7 @@ def _kind(names: dict[str, str]) -> Kind:
 
 def _known_columns(kind: Kind) -> set[str]:
     own = {"measurements": list(MEASUREMENT_SCHEMA), "results": list(RESULT_SCHEMA), "jobs": [*_JOB_COLUMNS, "attempt"]}
-    return {*ORIGIN_FIELDS, *own[kind], "url"} - {"twin", "extra"}
+    return {*ORIGIN_FIELDS, *own[kind], "url"} - {"job_index", "extra"}
 
 
 def _ends_in_total(frame: pl.DataFrame) -> bool:

@@ -42,7 +42,7 @@ def run_documents(service: Service, listed: Listed, before: Sequence[Listed]) ->
             details.add_log(execution)
     details.add_last_passing_logs(before)
 
-    jobs = [replace(each.job, missing="; ".join(details.missing[each.id]) or None) for each in fetched.executions]
+    jobs = [details.with_gaps(each) for each in fetched.executions]
     batch = Batch(runs=fetched.runs, jobs=jobs, commits=fetched.commits, keyed=True)
     if not (listed.version and details.complete):  # Known by its content, it is looked at again by the next pull.
         listed = replace(listed, version=f"so far {hashlib.sha256(repr(batch).encode()).hexdigest()[:12]}")
@@ -59,9 +59,15 @@ class _Details:
         self._service, self._session, self._fetched = service, service.session, fetched
         self._reported: set[str] = set()  # The jobs whose tests are known from a report.
         self._undecided: set[str] = set()  # Those whose report may come with a later pull.
+        self._missing: dict[str, list[str]] = defaultdict(list)
+        self._results_missing: set[str] = set()
         self.documents: list[Document] = []
-        self.missing: dict[str, list[str]] = defaultdict(list)
         self.complete = True
+
+    def with_gaps(self, execution: Execution) -> Job:
+        """The job, with what could not be had of it."""
+        missing = "; ".join(self._missing[execution.id]) or None
+        return replace(execution.job, missing=missing, results_missing=execution.id in self._results_missing or None)
 
     def add_artifact(self, artifact: Artifact) -> None:
         session, makers = self._session, {maker.id for maker in artifact.makers}
@@ -75,7 +81,7 @@ class _Details:
         elif not is_wanted(artifact, session.source):
             session.notes.count("unwanted artifacts")
         elif artifact.expired:
-            self._lack(makers, f"the artifact {artifact.name}, which has expired", "expired artifacts")
+            self._lack(makers, f"the artifact {artifact.name}, which has expired", "expired", "artifacts")
         else:
             with self._trying(makers, f"the artifact {artifact.name}", "artifacts"):
                 if artifact.size > size_limit(session.source):
@@ -142,22 +148,24 @@ class _Details:
         try:
             yield
         except TooLarge:
-            self._lack(jobs, f"{what}, which is too large", f"large {kind}")
+            self._lack(jobs, f"{what}, which is too large", "large", kind)
         except ServiceError as error:
             if error.status in GONE:
-                self._lack(jobs, f"{what}, which has expired", f"expired {kind}")
+                self._lack(jobs, f"{what}, which has expired", "expired", kind)
             else:
                 self.complete = False
                 self._undecided |= jobs if error.status != 403 else set()
                 self._session.notes.fail(f"{what} of run {self._fetched.runs[0].origin.run}", error)
 
-    def _lack(self, jobs: set[str], what: str, tally: str) -> None:
-        self._session.notes.count(tally)
+    def _lack(self, jobs: set[str], what: str, why: str, kind: str) -> None:
+        self._session.notes.count(f"{why} {kind}")
+        if kind in ("artifacts", "reports"):
+            self._results_missing |= jobs
         for job in jobs:
-            self.missing[job].append(what)
+            self._missing[job].append(what)
 
 
 def _last_outcomes(executions: Sequence[Execution]) -> dict[tuple[str | None, int | None], Execution]:
     decided = (each for each in executions if each.job.status in ("passed", "failed"))
     ordered = sorted(decided, key=lambda each: (each.job.origin.run_attempt or 1, each.job.origin.job_attempt or 1))
-    return {(each.job.origin.job, each.job.origin.twin): each for each in ordered}
+    return {(each.job.origin.job, each.job.origin.job_index): each for each in ordered}

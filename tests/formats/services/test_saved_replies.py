@@ -88,9 +88,9 @@ def test_a_github_run_takes_only_a_pull_request_into_its_own_repository(read):
 def test_github_jobs_stand_without_their_run(read):
     step = {"name": "Test", "conclusion": "failure", "started_at": "2026-03-01T11:00:10+02:00"}
     steps = [step | {"completed_at": "2026-03-01T09:00:40Z"}]
-    first, twin = read({"jobs": [JOB | {"steps": steps}, JOB | {"id": 2}], "total_count": 2}).jobs
+    first, second = read({"jobs": [JOB | {"steps": steps}, JOB | {"id": 2}], "total_count": 2}).jobs
     assert (first.origin.run, first.status, first.duration_s, first.queued_s) == (str(2**34), "failed", 60, 7)
-    assert (first.steps[0].duration_s, first.origin.twin, twin.origin.twin) == (30, None, 2)
+    assert (first.steps[0].duration_s, first.origin.job_index, second.origin.job_index) == (30, None, 2)
 
 
 @pytest.mark.parametrize("jobs", [[JOB, COPY], [COPY], [JOB, COPY, COPY | {"id": 9, "run_attempt": 3}]])
@@ -128,7 +128,7 @@ def test_buildkite_retries_keep_the_twin_of_the_job_that_they_repeat(read):
         SCRIPT | {"id": "c", "parallel_group_index": 1},
         SCRIPT | {"id": "d", "parallel_group_index": 1, "retry_source": {"job_id": "c"}},
     ]
-    found = [(job.origin.twin, job.origin.job_attempt) for job in read([BUILD | {"jobs": jobs}]).jobs]
+    found = [(job.origin.job_index, job.origin.job_attempt) for job in read([BUILD | {"jobs": jobs}]).jobs]
     assert found == [(2, None), (None, None), (2, 2), (2, 3)]
 
 

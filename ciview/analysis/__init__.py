@@ -1,1 +1,0 @@
-"""The store to polars frames. One question a file, with its SQL beside it."""

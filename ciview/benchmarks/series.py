@@ -1,0 +1,87 @@
+"""Measured values, gathered into series of one point a commit and one unit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ciview.benchmarks.robust import Floats
+from ciview.formats.benchmarks.units import higher_is_better, scale_of
+from ciview.records import MEASUREMENT_SCHEMA, TIME
+
+VALUES_SCHEMA = pl.Schema(
+    {
+        "suite": pl.String(),
+        **MEASUREMENT_SCHEMA,
+        "run": pl.String(),
+        "commit": pl.String(),
+        "measured_at": TIME,
+        "trunk": pl.Boolean(),
+        "position": pl.Int64(),
+    }
+)
+# Units that do not convert are different series, though they share a name.
+_KEY = ["suite", "benchmark", "dimension"]
+
+
+@dataclass(frozen=True)
+class Series:
+    rows: slice  # Of the frame of points.
+    suite: str | None
+    positions: NDArray[np.int64]
+    values: Floats  # Logarithms, unless some value is not positive.
+    logarithmic: bool
+    load: int  # +1 if a slow machine raises the values, -1 if it lowers them, 0 if they do not depend on it.
+
+
+def to_points(values: pl.DataFrame) -> pl.DataFrame:
+    """One row for each series and position, in that order: the median of its values, in the series' newest unit."""
+    values = values.select(
+        (pl.col(name) if name in values.columns else pl.lit(None)).cast(kind).alias(name)
+        for name, kind in VALUES_SCHEMA.items()
+    ).filter(pl.col("value").is_finite(), pl.col("position").is_not_null())
+    units = pl.DataFrame(
+        [(unit, *scale_of(unit), higher_is_better(unit)) for unit in values["unit"].unique()],
+        {"unit": pl.String, "dimension": pl.String, "factor": pl.Float64, "implied": pl.Boolean},
+        orient="row",
+    )
+    values = values.join(units, on="unit", nulls_equal=True)
+    names = values.select(_KEY).unique().sort(_KEY).with_row_index("series")
+    ratio = pl.col("factor") / pl.col("factor").last().over("series")
+    stated = pl.col("higher_is_better").drop_nulls().last().over("series")
+    return (
+        values.join(names, on=_KEY, nulls_equal=True)
+        .sort("series", "position", "measured_at", "unit", "higher_is_better", "machine", "definition", "commit", "run")
+        .with_columns(
+            pl.col("value", "spread") * ratio,
+            written_unit="unit",
+            unit=pl.col("unit").last().over("series"),
+            higher_is_better=pl.coalesce(stated, "implied"),
+        )
+        .group_by("series", "position", maintain_order=True)
+        .agg(
+            pl.col(*_KEY, "unit", "written_unit", "higher_is_better", "machine", "definition", "commit", "run").last(),
+            pl.col("value", "spread").median(),
+            pl.col("trunk").any(),
+            time=pl.col("measured_at").min(),
+            repeats=pl.len().cast(pl.Int64),
+        )
+    )
+
+
+def to_series(points: pl.DataFrame) -> Iterator[Series]:
+    positions, values = points["position"].to_numpy(), points["value"].to_numpy()
+    starts = points["series"].is_first_distinct().arg_true()
+    bounds = [*starts, len(points)]
+    for index, (suite, dimension, rises) in enumerate(
+        points[starts].select("suite", "dimension", "higher_is_better").rows()
+    ):
+        rows = slice(bounds[index], bounds[index + 1])
+        positive = bool(values[rows].min() > 0)
+        timed = positive and (dimension in ("s", "") or dimension.endswith("/s"))
+        load = 0 if not timed else -1 if rises or dimension.endswith("/s") else 1
+        yield Series(rows, suite, positions[rows], np.log(values[rows]) if positive else values[rows], positive, load)

@@ -1,0 +1,123 @@
+"""Builds: all runs of one commit and one trigger, and what kept each from being green at its first try."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from ciview.causes import DECISIVE_FIRST, Causes
+from ciview.causes.shapes import FAILURES
+from ciview.frames import Scope, Shape, flag, matches, number, text, texts, time
+from ciview.timeline.outcomes import Outcomes
+from ciview.timeline.shapes import EXECUTED_JOBS, JOB_OF_RUN, WORST_FIRST
+
+TRIED_JOBS = Shape(
+    "a job, with its build",
+    *EXECUTED_JOBS.columns,
+    "build",
+    flag("first_try", "It is the first try of that job in its run"),
+    flag("last_try", "It is the last"),
+    flag("is_rerun", "It repeats a try that passed or failed"),
+    number("rerun_s", "Its duration, if it is a re-run"),
+    number("rerun_cost", "The price of that"),
+)
+BUILDS = Shape(
+    "a build: all runs of one commit and one trigger; the oldest first",
+    "build commit_key commit position branch pr event trunk in_merge_queue",
+    time("time", "When its first job began"),
+    text("status", "The worst status of its gating jobs, after re-runs"),
+    flag("first_try_green", "Whether every gating job passed its first try; null if that was not decided"),
+    text("outcome", "`green`, or the cause that lost its first try"),
+    texts("failed_jobs", "The gating jobs that failed their first try"),
+    text("url", "The page of one of those, or else of any job"),
+)
+LOSSES = Shape(
+    "a failure that lost a build: a test's last attempt, or a job that names no test",
+    *FAILURES.columns,
+    "build in_merge_queue",
+    number("rerun_s", "Its share of its run's time on re-runs"),
+    number("rerun_cost", "The price of that"),
+)
+
+
+@dataclass(frozen=True)
+class Builds:
+    jobs: pl.DataFrame
+    builds: pl.DataFrame
+    losses: pl.DataFrame
+    priced: bool
+
+    def within(self, scope: Scope) -> pl.DataFrame:
+        """The builds that began in the window, and have a job of the scope's branch, workflow and config."""
+        jobs = scope.of_jobs.at_any_time.narrow(self.jobs)
+        began = Scope(scope.since, scope.branch).narrow(self.builds)
+        return began.join(jobs, "build", how="semi", maintain_order="left")
+
+    def as_measured(self, harm: pl.DataFrame) -> pl.DataFrame:
+        """Null, not zero, where the history has no durations or the user no prices."""
+        timed = self.jobs["duration_s"].count() > 0
+        known = {"rerun_hours": timed, "rerun_cost": timed and self.priced}
+        return harm.with_columns(
+            pl.when(known[name]).then(pl.col(name).fill_null(0).round(6)).alias(name) for name in known if name in harm
+        )
+
+
+def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -> Builds:
+    day = pl.when(event="schedule").then(pl.col("time").min().over("run").dt.date().cast(pl.String))
+    trigger = ("commit_key", "event", pl.coalesce(pl.col("pr").cast(pl.String), "branch"), day)
+    # A job that was skipped or cancelled had no try.
+    tried = pl.when(pl.col("status").is_in(["passed", "failed"])).then(
+        pl.col("run_attempt") * 1000 + pl.col("job_attempt")
+    )
+    every = pl.col("run_attempt") * 1000 + pl.col("job_attempt")
+    jobs = outcomes.jobs.with_columns(
+        build=pl.concat_str(trigger, separator=" ", ignore_nulls=True),
+        first_try=every == pl.coalesce(tried.min(), every.max()).over(JOB_OF_RUN),
+        last_try=every == pl.coalesce(tried.max(), every.max()).over(JOB_OF_RUN),
+        is_rerun=tried.is_not_null() & (every > tried.min().over(JOB_OF_RUN)),
+    )
+    rerun_s = pl.when("is_rerun").then("duration_s")
+    jobs = jobs.with_columns(rerun_s=rerun_s, rerun_cost=rerun_s / 3600 * _hourly_price(prices))
+    # A run's re-runs are charged evenly to the jobs that failed its first try, and within those to their failures.
+    red = jobs.with_columns(pl.col("rerun_s", "rerun_cost").sum().over("run")).filter(
+        "gating", "first_try", status="failed"
+    )
+    red = red.select("job_id", "build", "in_merge_queue", pl.col("rerun_s", "rerun_cost") / pl.len().over("run"))
+    losses = causes.failures.filter(~pl.col("derived"), pl.col("passed_at").is_null()).join(red, "job_id")
+    losses = losses.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
+    losses = losses.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
+    return Builds(TRIED_JOBS.of(jobs), BUILDS.of(_builds(jobs, causes)), LOSSES.of(losses), bool(prices))
+
+
+def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:
+    """The first price whose name matches the job's runner, one of its labels, or its config."""
+    names = pl.concat_list("runner", "config", pl.col("labels").fill_null([]))
+    fitting = (
+        pl.when(names.list.eval(matches(pl.element(), name)).list.any()).then(price) for name, price in prices.items()
+    )
+    return pl.coalesce(*fitting, pl.lit(None, pl.Float64))
+
+
+def _status(tries: pl.Expr) -> pl.Expr:
+    return pl.col("status").filter(pl.col("gating") & tries).cast(WORST_FIRST).min().cast(pl.String)
+
+
+def _builds(jobs: pl.DataFrame, causes: Causes) -> pl.DataFrame:
+    of_jobs = causes.failures.join(jobs.select("job_id", "series"), ["job_id", "series"]).select("job_id", "cause")
+    lost_by = pl.col("gating") & pl.col("first_try") & (pl.col("status") == "failed")
+    builds = jobs.join(of_jobs, "job_id", how="left", maintain_order="left").group_by("build").agg(
+        pl.col("commit_key", "commit", "position", "branch", "pr", "event", "trunk", "in_merge_queue").first(),
+        pl.col("time").min(),
+        status=_status(pl.col("last_try")),
+        first_status=_status(pl.col("first_try")),
+        cause=pl.col("cause").filter(lost_by).cast(DECISIVE_FIRST).min().cast(pl.String),
+        failed_jobs=pl.col("job").filter(lost_by).unique().sort(),
+        url=pl.coalesce(pl.col("url").filter(lost_by).min(), pl.col("url").min()),
+    )  # fmt: skip
+    green = pl.col("first_status").replace_strict(
+        {"passed": True, "failed": False}, default=None, return_dtype=pl.Boolean
+    )
+    outcome = pl.when(green).then(pl.lit("green")).otherwise("cause")
+    return builds.with_columns(first_try_green=green, outcome=outcome).sort("time", "position", "build")

@@ -1,0 +1,43 @@
+"""What each cause cost."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ciview.causes import CAUSES, Causes
+from ciview.flakiness.builds import Builds
+from ciview.frames import Scope, integer, view
+
+
+@view(
+    "a cause",
+    "cause",
+    integer("builds_lost", "Builds whose first try it lost. Each counts under one cause, so these add up"),
+    integer("failures", "Its failures, less the jobs that only sum up others"),
+    integer("builds_hit", "Lost builds that had such a failure, whatever else they had"),
+    "prs_blocked ejections rerun_hours rerun_cost",
+    terminal="cause builds_lost failures prs_blocked rerun_hours rerun_cost ejections",
+)
+def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
+    """What each cause cost: builds, pull requests, and machine time on re-runs.
+
+    `test` and `owner` count a lost build where such a series failed with the cause that lost it.
+    """
+    failures = scope.narrow(causes.failures).filter(~pl.col("derived"))
+    losses = scope.narrow(builds.losses)
+    harm = losses.group_by("cause").agg(
+        builds_hit=pl.col("build").n_unique(),
+        prs_blocked=pl.col("pr").drop_nulls().n_unique(),
+        ejections=pl.col("build").filter("in_merge_queue").n_unique(),
+        rerun_hours=pl.col("rerun_s").sum() / 3600,
+        rerun_cost=pl.col("rerun_cost").sum(),
+    )
+    found = pl.DataFrame({"cause": CAUSES})
+    within = builds.within(scope)
+    if scope.names_series:
+        within = within.join(losses, left_on=["build", "outcome"], right_on=["build", "cause"], how="semi")
+    lost = within.group_by(cause="outcome").len("builds_lost")
+    for more in (lost, failures.group_by("cause").len("failures"), harm):
+        found = found.join(more, "cause", how="left", maintain_order="left")
+    found = found.fill_null(0)
+    return builds.as_measured(found).sort("builds_lost", descending=True, maintain_order=True)

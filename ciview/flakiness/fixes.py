@@ -1,0 +1,126 @@
+"""Which fixes win back the most builds. A build is won back only when all that lost it is fixed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from ciview.causes import Causes
+from ciview.flakiness.builds import Builds
+from ciview.frames import Scope, integer, text, texts, time, view
+from ciview.frames.statistics import commonest
+
+_RANKED = 50
+_OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
+
+
+@view(
+    "something to fix",
+    text("fix", "What to fix: a test, a job, or a cluster's title"),
+    "cause",
+    integer("builds_won_back", "What it adds to the fixes above it; null beyond the first 50"),
+    "builds_lost prs_blocked rerun_hours",
+    integer("tests", "How many tests it fails"),
+    text("test", "The test, if there is just one"),
+    texts("configs", "Where it failed"),
+    "owner",
+    time("first_seen", "When it first lost a build, in all history"),
+    time("last_seen", "When it last did"),
+    "cluster title evidence",
+    text("url", "Its newest failure's page"),
+    "evidence_url",
+    terminal="fix cause builds_won_back builds_lost configs owner first_seen",
+)
+def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    """What to fix first, by the builds that each fix wins back."""
+    every = _with_fixes(builds.losses, causes, verdicts)
+    in_window = scope.of_runs.narrow(every).filter("standing")
+    sizes = dict(in_window["key"].value_counts().iter_rows())
+    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes)
+    unranked = 0 if len(won) < _RANKED else None  # Otherwise it was not worked out.
+    firsts = every.group_by("key").agg(first_seen=pl.col("time").min())
+    found = (
+        scope.narrow(in_window)
+        .filter(pl.col("key") != _OWN_DOING)
+        .sort("time", "job_id", "series")
+        .group_by("key")
+        .agg(
+            *map(commonest, ("cause", "title", "cluster", "owner")),
+            pl.col("evidence", "evidence_url", "url").last(),
+            pl.col("bland").all(),
+            runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("job_id").n_unique() >= 3).then(
+                pl.col("runner").first()
+            ),
+            builds_lost=pl.col("build").n_unique().cast(pl.Int64),
+            prs_blocked=pl.col("pr").drop_nulls().n_unique(),
+            rerun_hours=pl.col("rerun_s").sum() / 3600,
+            tests=pl.col("test").drop_nulls().n_unique(),
+            test=pl.col("test").min(),
+            configs=pl.col("config").unique().sort(),
+            last_seen=pl.col("time").max(),
+        )
+        .join(firsts, "key")
+    )
+    machines = pl.col("cause") == "infrastructure"
+    more = pl.when(pl.col("tests") > 1).then(pl.format(" and {} more", pl.col("tests") - 1))
+    by_message = machines | ((pl.col("tests") != 1) & ~pl.col("bland") & (pl.col("cause") != "flake"))
+    named = pl.when(pl.col("tests") > 0).then(pl.concat_str("test", more, ignore_nulls=True))
+    what = pl.when(by_message).then("title").otherwise(pl.coalesce(named, "job " + pl.col("configs").list.first()))
+    found = found.with_columns(
+        fix=pl.concat_str(
+            pl.when(machines).then("runner " + pl.col("runner")), what, separator=": ", ignore_nulls=True
+        ),
+        test=pl.when(pl.col("tests") == 1).then("test"),
+        owner=pl.when(~machines).then("owner"),
+        builds_won_back=pl.col("key").replace_strict(won, default=unranked, return_dtype=pl.Int64),
+        rank=pl.col("key").replace_strict(
+            {key: n for n, key in enumerate(won)}, default=_RANKED, return_dtype=pl.Int64
+        ),
+    )
+    return builds.as_measured(found).sort("rank", -pl.col("builds_lost"), "key")
+
+
+def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
+    """A flaky test is one fix in all its configs, with those that always flake with it; otherwise a cluster is one.
+
+    What has been repaired needs none.
+    """
+    cause = pl.col("cause")
+    losses = losses.join(verdicts.select("series", "verdict"), "series")
+    losses = losses.join(causes.breakages.select("breakage", "open", "bad_position"), "breakage", how="left")
+    runs_on = pl.col("verdict") != "retired"
+    standing = (
+        pl.when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken") & runs_on)
+        .when(cause == "flake").then(pl.col("verdict").is_in(["flaky", "broken"]))
+        .when(cause == "unknown").then(runs_on)
+        .otherwise(True)
+    )  # fmt: skip
+    losses = losses.with_columns(name=pl.coalesce("test", "config"))
+    flakes = causes.failures.filter(cause="flake").group_by(name=pl.coalesce("test", "config"))
+    together = flakes.agg(pl.col("job_id").unique().sort().str.join(" ")).select(
+        "name", leader=pl.col("name").min().over("job_id")
+    )
+    losses = losses.join(together, "name", how="left")
+    # A bland message joins only the tests that broke at one commit.
+    onset = pl.when("bland").then(pl.col("bad_position").cast(pl.String))
+    subject = pl.when(cause == "flake").then("leader").otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
+    key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, subject, separator=" "))
+    return losses.with_columns(standing=standing, key=key)
+
+
+def _greedy(builds: list[list[str]], sizes: dict[str, int]) -> dict[str, int]:
+    """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
+    blocked = Counter(frozenset(keys) for keys in builds if _OWN_DOING not in keys)
+    won: dict[str, int] = {}
+    while blocked and len(won) < _RANKED:
+        credit: dict[str, float] = defaultdict(float)
+        for keys, count in blocked.items():
+            for key in keys:
+                credit[key] += count / len(keys)
+        best = min(credit, key=lambda key: (-round(credit[key], 9), -sizes[key], key))
+        left: Counter[frozenset[str]] = Counter()
+        for keys, count in blocked.items():
+            left[keys - {best}] += count
+        won[best], blocked = left.pop(frozenset(), 0), left
+    return won

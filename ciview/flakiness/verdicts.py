@@ -1,0 +1,134 @@
+"""Each series' flake rate and verdict, from all its history."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from ciview.causes import Causes
+from ciview.flakiness.regimes import last_regime
+from ciview.frames import Shape, integer, text, time
+from ciview.frames.statistics import wilson
+from ciview.timeline.bitmaps import Bitmap
+from ciview.timeline.outcomes import Outcomes
+
+VERDICTS = Shape(
+    "a series, in the order of `Outcomes.series`",
+    "series verdict flake_rate flake_low flake_high",
+    integer("regime_runs", "The first attempts that `flake_rate` is a share of"),
+    integer("regime_flakes", "Those that flaked"),
+    integer("clean_runs", "First attempts since its last flake"),
+    integer("clean_runs_needed", "How many more would end the verdict `flaky`"),
+    time("flaky_since", "When the first flake of the present rate came"),
+    text("flaky_after", "The last tested trunk commit of the rate before"),
+    text("flaky_from", "The trunk commit of that first flake"),
+    time("last_flake_at", "When it last flaked"),
+    time("last_ran", "When it last passed or failed"),
+)
+_COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
+_REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
+
+
+def first_attempts(outcomes: Outcomes, causes: Causes) -> tuple[Bitmap, Bitmap]:
+    """The first attempts that count towards a flake rate, and those of them that flaked."""
+    first = causes.failures.filter(pl.col("attempt") == pl.col("attempt").min().over("job_id", "series"))
+    left_out = outcomes.bits(first.filter(pl.col("cause").is_in(["breakage", "infrastructure", "change"])))
+    return (outcomes.passed | outcomes.bits(first)) - left_out, outcomes.bits(first.filter(cause="flake")) - left_out
+
+
+def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
+    every = outcomes.series["series"]
+    tried, flaked = first_attempts(outcomes, causes)
+    ran = outcomes.passed | outcomes.bits(causes.failures)
+    last_execution = ran.previous(every)
+    frame = outcomes.series.select("series", "config").with_columns(
+        last_ran=outcomes.of_executions(last_execution, "time").to_series(),
+        has_run=pl.Series(last_execution >= 0),
+        has_passed=pl.Series(outcomes.passed.count(every) > 0),
+        broken=every.is_in(causes.breakages.filter("open")["series"].to_list()),
+        in_doubt=_in_doubt(outcomes, causes),
+    )
+    frame = _with_rates(frame.with_columns(retired=_retired(frame, ran, outcomes)), tried, flaked, outcomes)
+    verdict = (
+        pl.when("retired").then(pl.lit("retired"))
+        .when("broken").then(pl.lit("broken"))
+        .when("flaky").then(pl.lit("flaky"))
+        .when(pl.col("in_doubt") | ~pl.col("has_passed")).then(pl.lit("unknown"))
+        .when("cured").then(pl.lit("fixed"))
+        .otherwise(pl.lit("healthy"))
+    )  # fmt: skip
+    return VERDICTS.of(frame.with_columns(verdict=verdict))
+
+
+def _in_doubt(outcomes: Outcomes, causes: Causes) -> pl.Series:
+    """Whether its last word on trunk is a failure with no known cause."""
+    every, trunk = outcomes.series["series"], outcomes.where("trunk")
+    unexplained = outcomes.bits(causes.failures.filter(cause="unknown")) & trunk
+    return pl.Series(unexplained.previous(every) > (outcomes.passed & trunk).previous(every))
+
+
+def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:
+    """Its config has long gone on without it, or has itself long stopped: long, by their own cadences."""
+    every = frame["series"]
+    fresh = (pl.col("run_attempt") == 1) & (pl.col("job_attempt") == 1)
+    chances = outcomes.where(fresh & (pl.col("has_results") | pl.col("green")))
+    first, last = np.maximum(ran.next(every), ran.layout.first), np.maximum(ran.previous(every), ran.layout.first)
+    usual_gap = np.maximum(chances.count(every, first, last) / np.maximum((ran & chances).count(every) - 1, 1), 1)
+    is_test = ~outcomes.series["of_jobs"].to_numpy()
+    skipped = (outcomes.skipped & outcomes.where(fresh)).count(every, last + 1)
+    missed = np.where(is_test, chances.count(every, last + 1), skipped)
+
+    gaps = pl.col("time").unique().sort().diff()
+    active = outcomes.executions.join(outcomes.jobs.filter(pl.col("status") != "skipped"), "execution", how="semi")
+    cadence = active.group_by("config").agg(last=pl.col("time").max(), gap=gaps.median(), longest=gaps.max())
+    newest = pl.lit(outcomes.executions["time"].max(), frame["last_ran"].dtype)
+    patience = pl.max_horizontal(pl.lit(timedelta(days=5)), 5 * pl.col("gap"), 2 * pl.col("longest"))
+    left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
+    for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
+    stopped = (newest - pl.col("last") > patience).fill_null(False)
+    frame = frame.join(cadence, "config", how="left", maintain_order="left")
+    return frame.select(pl.col("has_run") & ((for_days & left_behind) | stopped)).to_series()
+
+
+def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Outcomes) -> pl.DataFrame:
+    rows, times = [], outcomes.by_execution("time")
+    for series in np.flatnonzero(flaked.count(frame["series"])).tolist():
+        own = np.flatnonzero(tried.row(series))
+        executions = own + tried.layout.first[series]
+        start, clean, needed, fixed = last_regime(flaked.row(series)[own], times[executions])
+        before = int(executions[start - 1]) if start else -1
+        rows.append((series, int(executions[start]), before, int(executions[-1 - clean]), clean, needed, fixed))
+    frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")
+    every, since = frame["series"], frame["start"].fill_null(pl.Series(tried.layout.first))
+    began = outcomes.of_executions(flaked.next(every, since), "position", "time")
+    frame = frame.with_columns(
+        last_flake_at=outcomes.of_executions(frame["last_flake"], "time").to_series(),
+        flaky_since=began["time"],
+        flaky_from=_trunk_commits(began, outcomes),
+        flaky_after=_trunk_commits(outcomes.of_executions(frame["before"], "position"), outcomes),
+    )
+    to_go = pl.col("clean_needed") - pl.col("clean_runs")
+    frame = frame.with_columns(
+        flaky=(to_go > 0).fill_null(False),
+        cured=pl.col("cured").fill_null(False),
+        clean_runs_needed=pl.when(to_go > 0).then(to_go),
+    )
+    since = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(since)).to_series()
+    frame = frame.with_columns(
+        regime_runs=pl.Series(tried.count(every, since)), regime_flakes=pl.Series(flaked.count(every, since))
+    )
+    # Failures alone give no rate.
+    runs = pl.when(pl.col("has_passed") & (pl.col("regime_runs") > 0)).then("regime_runs")
+    low, high = wilson(pl.col("regime_flakes"), runs)
+    frame = frame.with_columns(
+        flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
+    )
+    return frame.drop("start", "before", "last_flake", "clean_needed")
+
+
+def _trunk_commits(executions: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
+    """The tested trunk commit that each execution is, or is based on."""
+    tested = outcomes.executions.filter("trunk").select("position", "commit").unique("position")
+    return executions.join(tested, "position", how="left", maintain_order="left")["commit"]

@@ -1,0 +1,187 @@
+"""Each series' state under a test policy, and what follows: tracking issues, a quarantine, and blockers."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import polars as pl
+
+from ciview.causes import Causes
+from ciview.flakiness.builds import Builds
+from ciview.frames import Scope, Shape, flag, integer, text, texts, time, view
+from ciview.review.policy.issue_texts import CAUSE_KEY, TEST_KEY, issue_texts, markers
+from ciview.review.policy.states import GRAVITY, in_scope, states_of
+from ciview.review.policy.transitions import STATE, StateMachine, is_jailed, moves_of, trunk_results
+from ciview.timeline.timeline import Timeline
+
+_TRACKED = ("jailed", "consistently_failing", "flaky")  # One unexplained failure opens no issue and blocks no release.
+_QUARANTINED = ("jailed", "flaky")
+_READY_FOR = timedelta(days=14)
+_SHARED_BY = 3
+
+
+_ISSUE = Shape(
+    "a tracking issue",
+    text("issue_title", "Its tracking issue's title"),
+    text("issue_body", "The issue's text, in Markdown"),
+    text("marker", "The hidden comment by which `ciview publish` finds the issue again"),
+)
+
+
+@view(
+    "a series that the policy can judge",
+    "level test config",
+    STATE,
+    time("since", "When it entered that state"),
+    text("reason", "Why it did"),
+    "verdict flake_rate flake_low flake_high owner",
+    flag("unstable", "Whether ciview.toml lists it as unstable"),
+    "derived",
+    *_ISSUE.columns,
+    terminal="test config state since reason flake_rate owner",
+)
+def policy(
+    state_machine: StateMachine, builds: Builds, simulated: bool, scope: Scope, rules: str | None = None
+) -> pl.DataFrame:
+    """Each series' state and tracking issue, by our verdicts, or by the rules "ray" or "ray-release". Gravest first.
+
+    A state draws on all history: `since`, `branch` and `workflow` only leave out the series that did not run there.
+    The same holds for `issues`, `quarantine` and `blockers`.
+    """
+    machine = state_machine.under(rules)
+    states = states_of(machine)
+    shown = in_scope(states, machine, scope)
+    troubled = states.filter(pl.col("state") != "passing").join(shown, "key", how="semi", maintain_order="left")
+    written = issue_texts(troubled, machine.causes, builds.losses, simulated).select("key", *_ISSUE.schema)
+    shown = shown.with_columns(key=pl.when(pl.col("state") != "passing").then("key"))
+    return shown.join(written, "key", how="left", maintain_order="left")
+
+
+@view(
+    "a tracking issue: for a test in all its configs, or for a cause that broke several",
+    *_ISSUE.pick("issue_title"),
+    flag("open", "Whether its trouble lasts"),
+    text("state", "The gravest state of its series, or `retired`"),
+    integer("tests", "How many tests it covers"),
+    "builds_lost owner",
+    *_ISSUE.pick("issue_body"),
+    text("key", "What it is about: `test NAME`, `job CONFIG` or `cause CLUSTER`"),
+    *_ISSUE.pick("marker"),
+    terminal="issue_title open state tests builds_lost owner",
+)
+def issues(
+    state_machine: StateMachine, builds: Builds, simulated: bool, scope: Scope, rules: str | None = None
+) -> pl.DataFrame:
+    """The tracking issues that `ciview publish` keeps. Those that are no longer open come last."""
+    machine = state_machine.under(rules)
+    outcomes, states = machine.outcomes, states_of(machine)
+    own, shared = states.filter(~pl.col("derived")), _shared_causes(outcomes.named, machine.causes)
+    broken = own.join(
+        shared.filter("open").select("series", "cause_key", "shared_cluster").unique("series"), "series", how="left"
+    )
+    tracked = broken.filter(pl.col("state").is_in(_TRACKED)).with_columns(key=pl.coalesce("cause_key", "key"))
+    tracked = tracked.join(in_scope(tracked, machine, scope), "key", how="semi").sort(GRAVITY, "test", "config")
+    opened = issue_texts(tracked, machine.causes, builds.losses, simulated).with_columns(open=True)
+
+    # Only a history that shows the trouble can show its end: one that lacks the test closes nothing.
+    troubled = states.filter(pl.col("state") != "passing")
+    past = outcomes.named.join(moves_of(machine), "series", how="semi").with_columns(key=TEST_KEY)
+    past = pl.concat([past, shared.join(outcomes.named, "series").rename({"cause_key": "key"})], how="diagonal")
+    lasting = pl.concat([troubled["key"], shared.filter("open").join(troubled, "series")["cause_key"]])
+    past = past.join(machine.verdicts.select("series", "last_ran"), "series")
+    past = in_scope(past, machine, scope).filter(~pl.col("key").is_in(lasting.to_list()))
+    past = past.join(states.select("series", "state"), "series", how="left")
+    over = past.group_by("key").agg(pl.col("state").max(), pl.col("owner").min()).sort("key")
+    name = pl.col("key").str.head(1).str.to_uppercase() + pl.col("key").str.slice(1)
+    closed = over.with_columns(
+        pl.col("state").fill_null("retired"), issue_title=name, marker=markers(over["key"]), open=False
+    )
+    return pl.concat([opened, closed], how="diagonal")
+
+
+@view(
+    "a test in one config that became flaky or jailed",
+    "test config",
+    STATE,
+    flag("ready", "Whether it may return to gating jobs"),
+    integer("age_days", "How long ago it entered"),
+    integer("clean_runs", "Its clean runs in a row"),
+    integer("clean_runs_needed", "How many more would make it ready"),
+    time("since", "When it entered"),
+    "flake_rate flake_low flake_high owner",
+    terminal="test config state ready age_days clean_runs clean_runs_needed flake_rate owner",
+)
+def quarantine(timeline: Timeline, state_machine: StateMachine, scope: Scope, rules: str | None = None) -> pl.DataFrame:
+    """The tests to keep out of gating jobs, the oldest first. One that is ready to return stays for two weeks."""
+    machine = state_machine.under(rules)
+    moves = moves_of(machine).with_columns(stay=(pl.col("previous") == "passing").cum_sum().over("series"))
+    held = pl.col("state").is_in(_QUARANTINED)
+    stays = moves.filter(held.any().over("series", "stay"))
+    stays = stays.filter(pl.col("stay") == pl.col("stay").max().over("series")).group_by("series").agg(
+        entered=pl.col("time").filter(held).first(),
+        left=pl.col("time").last(),
+        ready=pl.col("state").last() == "passing",
+    )  # fmt: skip
+    states = in_scope(states_of(machine), machine, scope).filter(level="test").join(stays, "series")
+    now = pl.lit(timeline.newest, states["since"].dtype)
+    states = states.filter(
+        ~pl.col("ready") | (now - pl.col("left") <= _READY_FOR).fill_null(True) | is_jailed(machine.policy.jailed)
+    )
+    if machine.policy.rules != "verdicts":
+        states = _with_rays_clean_runs(states, machine)
+    return states.sort("ready", "entered", "test", "config").with_columns(
+        age_days=(now - pl.col("entered")).dt.total_days(),
+        clean_runs_needed=pl.when("ready").then(0).otherwise("clean_runs_needed"),
+        since="entered",
+    )
+
+
+@view(
+    "an owner",
+    text("owner", "The owner, or `none`"),
+    integer("blockers", "Its tests and jobs that have an open issue and are not listed as unstable"),
+    *(integer(state, f"Those whose state is `{state}`") for state in _TRACKED),
+    time("oldest", "When the oldest entered its state"),
+    texts("tests", "Their names"),
+    terminal="owner blockers consistently_failing flaky jailed oldest tests",
+)
+def blockers(state_machine: StateMachine, scope: Scope, rules: str | None = None) -> pl.DataFrame:
+    """Each owner's tests that stand in the way of a release. No row means green."""
+    machine = state_machine.under(rules)
+    states = in_scope(states_of(machine), machine, scope)
+    open_ = states.filter(pl.col("state").is_in(_TRACKED), ~pl.col("derived"), ~pl.col("unstable"))
+    open_ = open_.with_columns(pl.col("since").min().over("key")).unique("key", keep="first", maintain_order=True)
+    owned = open_.with_columns(pl.col("owner").fill_null("none").str.split(" ")).explode("owner")
+    return (
+        Scope(owner=scope.owner).narrow(owned)
+        .group_by("owner")
+        .agg(
+            pl.len().cast(pl.Int64).alias("blockers"),
+            *((pl.col("state") == state).sum().cast(pl.Int64).alias(state) for state in _TRACKED),
+            oldest=pl.col("since").min(),
+            tests=pl.coalesce("test", "config"),
+        )
+        .sort(-pl.col("blockers"), "owner")
+    )  # fmt: skip
+
+
+def _shared_causes(series: pl.DataFrame, causes: Causes) -> pl.DataFrame:
+    """The breakages whose distinctive message several tests have shown. Past ones count, so an issue never splits."""
+    telling = causes.failures.filter(~pl.col("bland"), ~pl.col("derived"))
+    breakages = causes.breakages.join(telling, ["breakage", "cluster"], how="semi")
+    breakages = breakages.join(series, "series")
+    breakages = breakages.filter(pl.coalesce("test", "config").n_unique().over("cluster") >= _SHARED_BY)
+    return breakages.select("series", "open", shared_cluster="cluster").with_columns(cause_key=CAUSE_KEY)
+
+
+def _with_rays_clean_runs(states: pl.DataFrame, machine: StateMachine) -> pl.DataFrame:
+    release = machine.policy.rules == "ray-release"
+    streaks = {
+        series: len(results) - len(results.rstrip("P"))
+        for series, results, _ in trunk_results(machine.outcomes, machine.causes, release=release)
+    }
+    clean = pl.col("series").replace_strict(streaks, default=0, return_dtype=pl.Int64)
+    to_recover = machine.policy.passes_to_recover
+    return states.with_columns(
+        clean_runs=clean, clean_runs_needed=pl.when(state="flaky").then(to_recover - clean).otherwise(1)
+    )

@@ -1,0 +1,188 @@
+"""The figures of the weekly review, each beside the windows before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+import polars as pl
+
+from ciview.benchmarks import Fit, find_changes
+from ciview.benchmarks.views import measured_in
+from ciview.causes import CAUSES
+from ciview.flakiness.builds import Builds
+from ciview.flakiness.untested import without_results
+from ciview.frames import Scope, integer, number, text, view
+from ciview.frames.columns import Column
+from ciview.frames.statistics import wilson
+from ciview.review.window import WEEK
+from ciview.text.figures import count
+from ciview.timeline.timeline import Timeline
+
+_WINDOWS = 8
+
+_TRENDS = {"better": "better than before", "worse": "worse than before", "steady": "no change beyond noise"}
+_NEEDS = {
+    "trunk green at first try": "needs runs on trunk",
+    "hours trunk was red": "needs runs on trunk, with times",
+    "pull requests blocked by flakes": "needs runs of pull requests",
+    "machine time on re-runs": "needs jobs' durations: ciview pull",
+    "benchmark regressions": "needs benchmark values",
+}
+
+
+@dataclass(frozen=True)
+class _Window:
+    start: datetime | None  # None where the history has no times.
+    end: datetime | None
+    last: bool = True
+
+    def of(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if self.start is None:
+            return frame if self.last else frame.clear()
+        return frame.filter(pl.col("time").is_between(self.start, self.end, "both" if self.last else "left"))
+
+
+@view(
+    "a figure of the weekly review",
+    text("figure", "Its name"),
+    number("value", "Its value in the window; null where the history cannot give it"),
+    number("previous", "The same in the window before"),
+    text("unit", "`%`, `hours`, `count` or `money`"),
+    text("detail", "What it counts, or what it lacks, in words"),
+    Column(pl.List(pl.Float64), "history", "Its last eight windows, the oldest first"),
+    text("cause", "For a count of the builds that one cause lost, that cause"),
+    integer("part", "For a share, the builds that count"),
+    integer("whole", "The builds that it is a share of"),
+    text("trend", "For a share, `better`, `worse` or `steady` against the window before, by a 95% interval"),
+    terminal="figure value previous detail",
+    filters="since until branch workflow config",
+    span=WEEK,
+)
+def summary(timeline: Timeline, builds: Builds, benchmark_fit: Fit, scope: Scope) -> pl.DataFrame:
+    """The figures of the weekly review. Its window is the last seven days, unless `since` is given.
+
+    It is of whole builds, so it takes no `test` or `owner`; `costs` and `fixes` do. As Markdown it is a digest.
+    """
+    end = timeline.until or timeline.newest
+    windows = _windows(scope.since, end)
+    scope = scope.at_any_time
+    decided = builds.within(scope).drop_nulls("first_try_green")
+    jobs, losses = scope.narrow(builds.jobs), scope.narrow(builds.losses)
+    trunk, red = decided.filter("trunk"), _red_spans(jobs, end)
+    values = scope.of_runs.narrow(timeline.measurements).select(time="measured_at")
+    slower = measured_in(find_changes(benchmark_fit), timeline, scope).filter(direction="regression", cause="commit")
+    slower = Scope(config=scope.config).narrow(slower.with_columns(config="suite"))
+    rows = []
+
+    def add(
+        figure: str,
+        unit: str,
+        needs: pl.DataFrame,
+        value: Callable[[_Window], object],
+        detail: str | None = None,
+        **typed: object,
+    ) -> None:
+        history = [value(window) if window.of(needs).height else None for window in windows]
+        detail = _NEEDS.get(figure) if history[-1] is None else detail
+        row = {"figure": figure, "value": history[-1], "previous": history[-2], "unit": unit, "detail": detail}
+        rows.append(row | {"history": history} | typed)
+
+    before, now = ((int(part["first_try_green"].sum()), part.height) for part in (w.of(trunk) for w in windows[-2:]))
+    trend = _trend(before, now)
+    add(
+        "trunk green at first try",
+        "%",
+        trunk,
+        lambda w: 100 * w.of(trunk)["first_try_green"].sum() / w.of(trunk).height,
+        f"{now[0]:,} of {count(now[1], 'build')}" + (f"; {_TRENDS[trend]}" if trend else ""),
+        part=now[0],
+        whole=now[1],
+        trend=trend,
+    )
+    add("hours trunk was red", "hours", trunk.drop_nulls("time"), lambda w: _hours_within(red, w))
+    flaked = losses.filter(cause="flake").drop_nulls("pr")
+    tested = count(windows[-1].of(decided)["pr"].drop_nulls().n_unique(), "pull request")
+    add(
+        "pull requests blocked by flakes",
+        "count",
+        decided.drop_nulls("pr"),
+        lambda w: w.of(flaked)["pr"].n_unique(),
+        f"of {tested}",
+    )
+    reruns = count(int(windows[-1].of(jobs)["is_rerun"].sum()), "job")
+    add(
+        "machine time on re-runs",
+        "hours",
+        jobs.drop_nulls("duration_s"),
+        lambda w: w.of(jobs)["rerun_s"].sum() / 3600,
+        f"{reruns} run again",
+    )
+    if builds.priced:
+        add("cost of re-runs", "money", jobs.drop_nulls("duration_s"), lambda w: w.of(jobs)["rerun_cost"].sum())
+    add("builds", "count", decided, lambda w: w.of(decided).height)
+    add("builds lost", "count", decided, lambda w: (~w.of(decided)["first_try_green"]).sum(), "red at first try")
+    for cause in CAUSES:
+        add(f"builds lost: {cause}", "count", decided, partial(_lost, decided, cause), cause=cause)
+    silent = without_results(jobs, builds.jobs)
+    add("jobs without results", "count", jobs.filter(pl.col("tests_passed") > 0), lambda w: w.of(silent).height)
+    add("benchmark regressions", "count", values, lambda w: w.of(slower).height)
+    return pl.DataFrame(rows, summary.shape.schema, strict=False).with_columns(pl.col("value", "previous").round(6))
+
+
+def _lost(builds: pl.DataFrame, cause: str, window: _Window) -> int:
+    return window.of(builds).filter(outcome=cause).height
+
+
+def _windows(start: datetime | None, end: datetime | None) -> list[_Window]:
+    if start is None or end is None:
+        return [_Window(None, None, last=not back) for back in reversed(range(_WINDOWS))]
+    span = min(end - start, timedelta(days=36_500))
+    return [_Window(end - (back + 1) * span, end - back * span, not back) for back in reversed(range(_WINDOWS))]
+
+
+def _trend(before: tuple[int, int], now: tuple[int, int]) -> str | None:
+    """Whether the shares differ, by Newcombe's (1998) 95% interval."""
+    if not before[1] or not now[1]:
+        return None
+    (low, high), (low_before, high_before) = (
+        pl.select(*(edge.alias(str(n)) for n, edge in enumerate(wilson(*map(pl.lit, pair))))).row(0)
+        for pair in (now, before)
+    )
+    share, share_before = now[0] / now[1], before[0] / before[1]
+    if share - share_before > ((share - low) ** 2 + (high_before - share_before) ** 2) ** 0.5:
+        return "better"
+    if share_before - share > ((high - share) ** 2 + (share_before - low_before) ** 2) ** 0.5:
+        return "worse"
+    return "steady"
+
+
+def _red_spans(jobs: pl.DataFrame, end: datetime | None) -> list[tuple[datetime, datetime]]:
+    """When a gating config's newest trunk run was red, even after its re-runs. One that stopped is not red for ever."""
+    trunk = jobs.filter("trunk", "gating", pl.col("status").is_in(["passed", "failed"])).drop_nulls("time")
+    runs = trunk.group_by("config", "position", "run").agg(
+        pl.col("time").min(), red=(pl.col("last_try") & (pl.col("status") == "failed")).any()
+    )
+    runs = runs.sort("position", "time", "run").with_columns(pl.col("time").cum_max().over("config"))
+    patience = pl.max_horizontal(pl.col("time").diff().max().over("config"), pl.duration(days=7))
+    at_most = pl.min_horizontal(pl.col("time") + patience, pl.lit(end, runs["time"].dtype))
+    return (
+        runs.with_columns(until=pl.col("time").shift(-1).over("config").fill_null(at_most))
+        .filter("red")
+        .sort("time")
+        .select("time", "until")
+        .rows()
+    )
+
+
+def _hours_within(spans: list[tuple[datetime, datetime]], window: _Window) -> float | None:
+    if window.start is None or window.end is None:
+        return None
+    total, reached = timedelta(), window.start
+    for start, end in spans:
+        start, end = max(start, reached), min(end, window.end)
+        if end > start:
+            total, reached = total + (end - start), end
+    return total / timedelta(hours=1)

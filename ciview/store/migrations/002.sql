@@ -1,0 +1,7 @@
+-- Format version 2.
+
+alter table store.jobs rename column twin to job_index;
+
+-- Version 1 said only in words that a job's results were lost.
+alter table store.jobs add column results_missing boolean;
+update store.jobs set results_missing = true where regexp_matches(missing, 'report|artifact|outside any suite');

@@ -1,0 +1,101 @@
+"""What the analysis asks of the store. The longer queries are in queries/."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import polars as pl
+
+from ciview.store import shapes
+from ciview.store.database import Store, reading
+from ciview.store.spark import reduce_on_spark
+
+
+def names(store: Store) -> pl.DataFrame:
+    return shapes.NAMES.of(_query(store, "select id as test_id, text as test from store.names"))
+
+
+def commits(store: Store) -> pl.DataFrame:
+    return shapes.COMMITS.of(_query(store, sql("commits")))
+
+
+def pull_requests(store: Store) -> pl.DataFrame:
+    return shapes.PULL_REQUESTS.of(_query(store, sql("pull_requests")))
+
+
+def runs(store: Store) -> pl.DataFrame:
+    return shapes.RUNS.of(_query(store, sql("runs")))
+
+
+def benchmark_runs(store: Store) -> pl.DataFrame:
+    return shapes.BENCHMARK_RUNS.of(_query(store, sql("benchmark_runs")))
+
+
+def jobs(store: Store) -> pl.DataFrame:
+    return shapes.JOBS.of(_query(store, sql("jobs")))
+
+
+def measurements(store: Store) -> pl.DataFrame:
+    return shapes.MEASUREMENTS.of(_query(store, sql("measurements")))
+
+
+def failed_attempts(store: Store, holders: pl.DataFrame) -> pl.DataFrame:
+    """`holders` pairs each `job_id` with a `fact_id` that holds its results."""
+    return shapes.FAILED_ATTEMPTS.of(_query(store, sql("failed_attempts"), holders=holders))
+
+
+def durations(store: Store, recent: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+    """`recent` gives the config, run, commit, time and position of each `fact_id` to look at."""
+    return shapes.DURATIONS.of(_query(store, sql("durations"), recent=recent, names=names))
+
+
+def outcome_words(store: Store, holders: pl.DataFrame) -> pl.DataFrame:
+    """The one large reduction, on Spark if there is a session. `holders` gives each `fact_id` its `word` and `flag`."""
+    if store.spark is not None and holders.height:
+        return shapes.OUTCOME_WORDS.of(reduce_on_spark(store.spark, store.path, sql("outcomes"), holders))
+    query = sql("outcomes").format(results="store.results", shadowed="store.shadowed", holders="words")
+    with reading(store.path) as connection:
+        # From a table DuckDB knows the range of the keys, and can group into an array instead of hashing.
+        connection.register("holders", holders.to_arrow())
+        connection.execute("create or replace temp table words as from holders; set perfect_ht_threshold = 22")
+        return shapes.OUTCOME_WORDS.of(_query(store, query))
+
+
+def messages(store: Store, ids: pl.Series) -> dict[int, str]:
+    return _texts(store, "select id, text from store.texts where id in (from wanted)", ids)
+
+
+def logs(store: Store, ids: pl.Series) -> dict[int, str]:
+    return _texts(store, "select fact_id, log from store.logs where fact_id in (from wanted)", ids)
+
+
+def stated_trunk(store: Store) -> str | None:
+    """The trunk that the newest load to name one named."""
+    trunk: str | None = _query(store, "select arg_max(trunk, load_id) from store.loads where project = $project").item()
+    return trunk
+
+
+def tested_commits(store: Store) -> list[str]:
+    if not store.path.exists():
+        return []
+    query = """select distinct commit
+               from (select fact_id, commit from store.jobs union all select fact_id, commit from store.runs)
+               join store.facts using (fact_id) where project = $project and commit is not null order by 1"""
+    return _query(store, query)["commit"].to_list()
+
+
+def sql(name: str) -> str:
+    return (Path(__file__).with_name("queries") / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def _texts(store: Store, query: str, ids: pl.Series) -> dict[int, str]:
+    wanted = ids.drop_nulls().unique().to_frame()
+    return dict(_query(store, query, wanted=wanted).iter_rows()) if wanted.height else {}
+
+
+def _query(store: Store, query: str, **frames: pl.DataFrame) -> pl.DataFrame:
+    with reading(store.path) as connection:
+        for name, frame in frames.items():
+            connection.register(name, frame.to_arrow())
+        parameters = {"project": store.project} if "$project" in query else None
+        return pl.DataFrame(connection.sql(query, params=parameters).pl())

@@ -1,0 +1,1 @@
+"""One project's commits, runs, jobs, configs and executions, in order, and where each series passed."""

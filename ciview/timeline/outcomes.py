@@ -1,0 +1,111 @@
+"""Where each series passed or was skipped. Failures are few, and are kept as rows (clusters/failures.py)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ciview.frames import Scope
+from ciview.store import reads
+from ciview.timeline.bitmaps import WORD, Bitmap, Layout
+from ciview.timeline.executions import EXECUTION, executions_of
+from ciview.timeline.owners import Owners
+from ciview.timeline.shapes import EXECUTED_JOBS, MEMBERS, SERIES
+from ciview.timeline.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """shapes.py declares the frames."""
+
+    executions: pl.DataFrame
+    jobs: pl.DataFrame
+    series: pl.DataFrame
+    members: pl.DataFrame
+    passed: Bitmap
+    skipped: Bitmap
+
+    @property
+    def named(self) -> pl.DataFrame:
+        """What names each series to a reader."""
+        return self.series.drop("of_jobs")
+
+    def bits(self, rows: pl.DataFrame) -> Bitmap:
+        """The rows' series and executions."""
+        return self.passed.layout.from_executions(rows["series"], rows["execution"])
+
+    def where(self, condition: pl.Expr | str) -> Bitmap:
+        """The executions that meet the condition, for every series."""
+        return self.passed.layout.for_all_series(self.executions.filter(condition)["execution"])
+
+    def ran_in(self, scope: Scope, failures: pl.DataFrame) -> pl.Expr:
+        """Whether a row's `series` ever ran, or was skipped, on the scope's branch and in its workflow."""
+        if scope.branch is None and scope.workflow is None:
+            return pl.lit(True)
+        there = (self.passed | self.skipped | self.bits(failures)) & self.where(scope.of_runs.at_any_time.admits())
+        return pl.col("series").is_in(np.flatnonzero(there.count(self.series["series"])).tolist())
+
+    def by_execution(self, column: str) -> NDArray[Any]:
+        """An array to index with executions."""
+        return self.of_executions(np.arange(self.passed.layout.stop.max(initial=0)), column).to_series().to_numpy()
+
+    def of_executions(self, executions: object, *columns: str) -> pl.DataFrame:
+        """These columns for each execution, null for -1."""
+        wanted = pl.DataFrame({"execution": executions}, {"execution": pl.Int64})
+        return wanted.join(self.executions, "execution", how="left", maintain_order="left").select(columns)
+
+
+def outcomes_of(timeline: Timeline, owners: Owners) -> Outcomes:
+    executions = executions_of(timeline.jobs, timeline.commits, timeline.pull_requests)
+    jobs = timeline.jobs.join(executions.select(*EXECUTION, "execution"), EXECUTION, maintain_order="left")
+    holders = jobs.select("execution", fact_id="fact_ids").explode("fact_id").drop_nulls()
+    holders = holders.select(
+        "fact_id", word=pl.col("execution") // WORD, flag=np.int64(1) << holders["execution"].to_numpy() % WORD
+    )
+    configs = executions.select("config", word=pl.col("execution") // WORD).unique()
+    words = reads.outcome_words(timeline.store, holders).join(configs, "word")
+
+    members = words.select("config", "test_id").unique().join(timeline.names, "test_id")
+    series = _series(members, jobs, executions)
+    members = members.join(series.filter(~pl.col("of_jobs")), ["config", "test"]).select("config", "test_id", "series")
+    layout = Layout(series["first"].to_numpy(), series["stop"].to_numpy())
+    words = words.join(members, ["config", "test_id"])
+    of_jobs = series.filter("of_jobs").select("config", "series", job_test="test")
+    jobs = jobs.join(of_jobs, ["config", "job_test"], nulls_equal=True, maintain_order="left")
+    statuses = jobs.group_by("series", "execution").agg(
+        skipped=(pl.col("status") == "skipped").all(), clear=pl.col("status").is_in(["passed", "skipped"]).all()
+    )
+    passed_jobs, skipped_jobs = statuses.filter("clear", ~pl.col("skipped")), statuses.filter("skipped")
+    passed = layout.from_words(words["series"], words["word"], words["passed"])
+    passed |= layout.from_executions(passed_jobs["series"], passed_jobs["execution"]) | _implied_passes(
+        executions, layout
+    )
+    skipped = layout.from_words(words["series"], words["word"], words["skipped"])
+    skipped |= layout.from_executions(skipped_jobs["series"], skipped_jobs["execution"])
+    series = SERIES.of(owners.assigned(series))
+    return Outcomes(executions, EXECUTED_JOBS.of(jobs), series, MEMBERS.of(members), passed, skipped)
+
+
+def _series(members: pl.DataFrame, jobs: pl.DataFrame, executions: pl.DataFrame) -> pl.DataFrame:
+    tests = members.select("config", "test", of_jobs=False)
+    extents = executions.group_by("config").agg(pl.col("first").first(), stop=pl.col("execution").max() + 1)
+    return (
+        pl.concat([tests, jobs.select("config", test="job_test", of_jobs=True)])
+        .unique()
+        .join(extents, "config")
+        .sort("config", "test", "of_jobs")
+        .with_columns(
+            series=pl.int_range(pl.len()),
+            level=pl.when(pl.col("test").is_null()).then(pl.lit("job")).otherwise(pl.lit("test")),
+        )
+    )
+
+
+def _implied_passes(executions: pl.DataFrame, layout: Layout) -> Bitmap:
+    """Where only failed jobs leave reports or logs, a test passed whenever its config did."""
+    only_failures = ~(pl.col("green") & pl.col("has_results")).any().over("config")
+    return layout.for_all_series(executions.filter("green", only_failures)["execution"])

@@ -1,0 +1,197 @@
+"""One project's facts as frames: claims merged, configs derived, trunk found and commits put in order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import polars as pl
+
+from ciview.settings import JobRule
+from ciview.store import reads
+from ciview.store.database import Store
+from ciview.timeline import shapes
+from ciview.timeline.commit_order import first_parent_line, full_hashes, in_order, natural_key
+from ciview.timeline.configs import with_configs
+from ciview.timeline.renames import renamed
+from ciview.timeline.shapes import RUN, WORST_FIRST
+
+_PROPOSED = pl.col("pr").is_not_null() | pl.col("event").eq_missing("pull_request")
+_OF_THE_RUN = ("commit", "branch", "pr", "base", "workflow")
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Everything known up to `until`. Each frame is read once; shapes.py declares them."""
+
+    store: Store
+    until: datetime | None = None
+    named_trunk: str | None = None
+    job_rules: Sequence[JobRule] = ()
+    renames: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> pl.DataFrame:
+        """Each test_id's present name."""
+        return reads.names(self.store).with_columns(renamed(pl.col("test"), self.renames))
+
+    @cached_property
+    def trunk(self) -> str | None:
+        """The trunk's name, if rows name branches and one can be told."""
+        stated = reads.stated_trunk(self.store)
+        branches = set(self._runs.filter(~_PROPOSED)["branch"].drop_nulls())
+        usual = next((name for name in ("main", "master") if name in branches), None)
+        return self.named_trunk or stated or usual or (branches.pop() if len(branches) == 1 else None)
+
+    @cached_property
+    def pull_requests(self) -> pl.DataFrame:
+        return reads.pull_requests(self.store)
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        runs = self._runs.join(self._commits.select("commit", "committed_at"), "commit", how="left")
+        # A merge queue's run was a run of trunk if its commit landed.
+        pushed = ~_PROPOSED & (pl.col("branch").is_null() | pl.col("branch").eq_missing(self.trunk))
+        in_merge_queue = (pl.col("event") == "merge_group") | pl.col("branch").str.contains(
+            r"^gh-readonly-queue/|/train$"
+        )
+        landed = {*runs.filter(pushed)["commit"], *self._commits.filter(self._held_by_trunk)["commit"]}
+        landed = (landed | set(self.pull_requests["merge_commit"])) - {None}
+        runs = runs.with_columns(
+            time=pl.coalesce("started_at", "committed_at"),
+            in_merge_queue=in_merge_queue.fill_null(False),
+            trunk=pushed | (in_merge_queue & pl.col("commit").is_in(list(landed))).fill_null(False),
+            commit_key=pl.coalesce("commit", "run " + pl.col("run")),
+        )
+        return shapes.RUNS.of(self._so_far(runs).sort("time", *RUN))
+
+    @cached_property
+    def commits(self) -> pl.DataFrame:
+        """A late re-run does not move a commit."""
+        tested = self.runs.group_by("commit_key").agg(
+            pl.col("trunk").any(),
+            first_run=pl.coalesce(pl.col("time").filter("trunk").min(), pl.col("time").min()),
+            commit=pl.col("commit").first(),
+            run=pl.col("run").min(),
+            sequence=pl.col("sequence").min(),
+        )
+        known = tested.join(
+            self._commits.with_columns(commit_key="commit"), "commit_key", how="full", coalesce=True
+        ).with_columns(
+            commit=pl.coalesce("commit", "commit_right"),
+            trunk=pl.col("trunk").fill_null(False) | self._held_by_trunk.fill_null(False),
+            time=pl.coalesce("first_run", "committed_at"),
+        )
+        line = first_parent_line(
+            known.filter("trunk")["commit_key"], dict(self._commits.select("commit", "first_parent").iter_rows())
+        )
+        known = known.with_columns(trunk=pl.col("commit_key").is_in(list(line)))
+        rows = known.select(
+            pl.col("time").to_physical().fill_null(0),
+            pl.col("sequence").fill_null(0),
+            pl.col("run").fill_null(""),
+            "commit_key",
+        ).rows()
+        by_time = [row[3] for row in sorted(rows, key=lambda row: (*row[:2], natural_key(row[2]), row[3]))]
+        order = in_order(by_time, dict(self._commits.select("commit", "parents").iter_rows()))
+        positions = pl.Series("commit_key", order, pl.String).to_frame().with_row_index("position")
+        return shapes.COMMITS.of(positions.join(known, "commit_key", maintain_order="left"))
+
+    @cached_property
+    def jobs(self) -> pl.DataFrame:
+        of_run = self.runs.select(
+            *RUN, *_OF_THE_RUN, "event", "trunk", "in_merge_queue", "commit_key", run_time="time", run_url="url"
+        )
+        jobs = self._job_claims.drop(*_OF_THE_RUN, "event").join(of_run, RUN)
+        jobs = jobs.with_columns(time=pl.coalesce("started_at", "run_time"), url=pl.coalesce("url", "run_url"))
+        jobs = self._with_positions(jobs).sort("time", *RUN, "job", "job_attempt", "job_id")
+        return shapes.JOBS.of(with_configs(jobs, self.job_rules))
+
+    @cached_property
+    def measurements(self) -> pl.DataFrame:
+        values = reads.measurements(self.store)
+        values = values.join(self.runs.select(*RUN, *_OF_THE_RUN, "trunk", "commit_key", "time"), RUN)
+        values = values.with_columns(time=pl.coalesce("measured_at", "time")).with_columns(measured_at="time")
+        return shapes.MEASUREMENTS.of(self._with_positions(values))
+
+    @cached_property
+    def annotations(self) -> pl.DataFrame:
+        shared = (*RUN, "commit", "branch", "workflow", "time", "url", "annotations")
+        of_jobs = self.jobs.select(*shared, "job_id", "job", "config", "runner")
+        both = pl.concat([of_jobs, self.runs.select(shared)], how="diagonal").drop_nulls("annotations")
+        return shapes.ANNOTATIONS.of(both.explode("annotations").unnest("annotations"))
+
+    @cached_property
+    def newest(self) -> datetime | None:
+        """When the newest run or job began."""
+        newest: datetime | None = pl.concat([self.runs["time"], self.jobs["time"]]).to_frame().max().item()
+        return newest
+
+    @property
+    def _held_by_trunk(self) -> pl.Expr:
+        names = [self.trunk] if self.trunk else ["main", "master"]
+        return pl.col("branches").list.eval(pl.element().is_in(names)).list.any()
+
+    def _with_positions(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return self._so_far(frame).join(self.commits.select("commit_key", "position"), "commit_key")
+
+    def _so_far(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame if self.until is None else frame.filter((pl.col("time") <= self.until).fill_null(True))
+
+    @cached_property
+    def _job_claims(self) -> pl.DataFrame:
+        jobs = reads.jobs(self.store)
+        # GitHub lists a job that a re-run did not repeat under the new attempt too, with its old times.
+        same_execution = ("run", "job", "job_index", "job_attempt", "started_at", "duration_s")
+        is_later = pl.col("run_attempt") > pl.col("run_attempt").min().over(same_execution)
+        from_a_service = pl.all_horizontal(pl.col("started_at", "duration_s", "steps").is_not_null())
+        return jobs.filter(~(is_later & from_a_service & pl.col("fact_ids").is_null()))
+
+    @cached_property
+    def _commit_claims(self) -> pl.DataFrame:
+        return reads.commits(self.store)
+
+    @cached_property
+    def _commits(self) -> pl.DataFrame:
+        """What is known of commits, under the names that runs use for them."""
+        claims = self._commit_claims
+        described = full_hashes([*claims["commit"], *self._runs["commit"].drop_nulls()], described=True)
+        names = {sha: name for name, sha in sorted(described.items())}
+        return claims.with_columns(
+            pl.col("commit", "first_parent").replace(names), pl.col("parents").list.eval(pl.element().replace(names))
+        )
+
+    @cached_property
+    def _runs(self) -> pl.DataFrame:
+        """What a service says of a run, filled in from its jobs and measurements, and from its other attempts."""
+        stated = reads.runs(self.store)
+        last_tries = pl.col("job_attempt") == pl.col("job_attempt").max().over(*RUN, "job", "job_index", "config")
+        jobs = self._job_claims.with_columns(
+            status=pl.when(last_tries & pl.col("may_fail").ne_missing(True)).then("status")
+        )
+        implied = (
+            pl.concat(
+                [
+                    jobs.select(*RUN, *_OF_THE_RUN, "event", "sequence", "started_at", "status", "url"),
+                    reads.benchmark_runs(self.store),
+                ],
+                how="diagonal",
+            )
+            .group_by(RUN)
+            .agg(
+                pl.col(*_OF_THE_RUN, "event", "sequence", "started_at").min(),
+                pl.col("status").cast(WORST_FIRST).min().cast(pl.String),
+                url=pl.when(pl.col("url").drop_nulls().n_unique() == 1).then(pl.col("url").min()),
+            )
+        )
+        merged = (*_OF_THE_RUN, "event", "started_at", "status", "url")
+        runs = (
+            stated.join(implied, RUN, how="full", coalesce=True)
+            .with_columns(pl.coalesce(name, f"{name}_right") for name in merged)
+            .drop(f"{name}_right" for name in merged)
+            .with_columns(pl.col(name).fill_null(pl.col(name).min().over("run")) for name in (*_OF_THE_RUN, "event"))
+        )
+        names = pl.concat([runs["commit"], runs["base"], self._commit_claims["commit"]]).drop_nulls().unique()
+        return runs.with_columns(pl.col("commit", "base").replace(full_hashes(names)))

@@ -1,0 +1,34 @@
+"""The one list of views. Each is declared beside its function, with its grain, columns and filters."""
+
+from ciview.benchmarks.views import benchmarks, changes, compare, levels
+from ciview.clusters.warnings import warnings
+from ciview.flakiness.costs import costs
+from ciview.flakiness.fixes import fixes
+from ciview.flakiness.rates import flakiness
+from ciview.flakiness.untested import untested
+from ciview.review.breakages import breakages
+from ciview.review.clusters import clusters
+from ciview.review.commits import builds, commits
+from ciview.review.executions import executions
+from ciview.review.failures import failures
+from ciview.review.policy.transitions import transitions
+from ciview.review.policy.views import blockers, issues, policy, quarantine
+from ciview.review.run_summary import run_annotations, run_jobs, run_summary
+from ciview.review.runners import runners
+from ciview.review.summary import summary
+from ciview.review.triage.categories import triage
+from ciview.timeline.configs import configs
+
+VIEWS = {
+    view.name: view
+    for view in (
+        *(summary, flakiness, failures, breakages, fixes, costs, clusters, warnings),
+        *(changes, compare, benchmarks, levels),
+        *(commits, builds, configs, runners, untested, executions),
+        *(triage, run_summary, run_jobs, run_annotations),
+        *(policy, transitions, issues, quarantine, blockers),
+    )
+}
+# Those that the command line offers, and those that SQL can read as tables.
+SHOWN = [name for name, view in VIEWS.items() if view is not executions]  # Its argument is a frame.
+IN_SQL = [name for name in SHOWN if VIEWS[name] not in (compare, triage)]  # These need to be told a commit.
