@@ -72,9 +72,8 @@ def blame_breakages(cases: pl.DataFrame, outcomes: Outcomes, first_breakage: int
     )
     inherited = pl.when(~pl.col("trunk") & (pl.col("kind") == "commit")).then(pl.lit("It comes from trunk. "))
     evidence = pl.concat_str(inherited, "story", ignore_nulls=True)
-    return decide(cases, pl.col("breakage").is_not_null(), "breakage", evidence, cites="story_url").drop(
-        "row", "kind", "story", "story_url"
-    ), breakages
+    cases = decide(cases, pl.col("breakage").is_not_null(), "breakage", evidence, cites="story_url")
+    return cases.drop("row", "kind", "story", "story_url"), breakages
 
 
 def _described(breakages: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:

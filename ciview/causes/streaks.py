@@ -38,7 +38,7 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class ConfigExecutions:
-    """A config's executions, as arrays. The fields are those of executions.py; topic_branch 0 is trunk."""
+    """A config's executions, as arrays. The fields are those of timeline/shapes.py; topic branch 0 is trunk."""
 
     trunk: Flags
     position: Ints
