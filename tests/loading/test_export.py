@@ -91,9 +91,9 @@ def test_only_an_earlier_export_is_overwritten(ci, tmp_path):
 
 KILLED_BEFORE_THE_STORE = """
 import os, signal, sys
-import ciview, ciview.export
+import ciview, ciview.loading.export
 
-ciview.export.write_store = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+ciview.loading.export.write_store = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 ciview.open(sys.argv[1]).export(sys.argv[2])
 """
 
