@@ -90,7 +90,7 @@ def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
 
 def header(window: Window, title: str, *, all_history: bool = False) -> None:
     """The title, what the page covers, and what to doubt. `all_history` leaves out what is true of the window only."""
-    display(part("header", window, title, all_history))
+    display(part("header", window, title, all_history), metadata={"ciview": {"title": str(title)}})
 
 
 def say(sentence: str, /, *values: object) -> None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
-from IPython.display import display
+from IPython.display import HTML, display
 
 from ciview.charts.page import part, say_absent, web_address
 from ciview.text.figures import duration, number, share_with_interval, short_commit
@@ -40,6 +42,13 @@ _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split
 _CHARACTERS, _LISTED = 320, 2
 
 
+class Page(NamedTuple):
+    """What `ciview report --all` may write a page for."""
+
+    kind: str  # "test" or "commit": the notebook, and its parameter.
+    name: str
+
+
 @dataclass(frozen=True)
 class _Cell:
     text: str = ""
@@ -50,7 +59,33 @@ class _Cell:
     whole: str | None = None  # Shown on pointing.
     url: str | None = None
     cited: str | None = None  # A link after the text.
-    page: str | None = None  # What `ciview report --all` links it to.
+    page: Page | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """It travels as data beside its markup, since only the site knows which pages there are to link to."""
+
+    headers: list[tuple[str, bool]]  # Each title, and whether its column holds numbers.
+    rows: list[list[_Cell]]
+    at_once: int
+    total: int
+
+    def html(self, addresses: Mapping[Page, str]) -> HTML:
+        return part("table", self.headers, self.rows, self.at_once, self.total, addresses)
+
+    def pages(self, *, in_sight: bool) -> list[Page]:
+        rows = self.rows[: max(self.at_once, 0)] if in_sight else self.rows
+        return [cell.page for row in rows for cell in row if cell.page]
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
+
+    @staticmethod
+    def from_json(text: str) -> Table:
+        fields = json.loads(text)
+        rows = [[_Cell(**c | {"page": c["page"] and Page(*c["page"])}) for c in row] for row in fields["rows"]]
+        return Table(**fields | {"rows": rows})
 
 
 def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: int = 10, max_rows: int = 300) -> None:
@@ -65,7 +100,9 @@ def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: in
     names = [name for name in columns or frame.columns if _says_something(shown, name)]
     headers = [(_title(name), frame.schema[name].is_numeric()) for name in names]
     cells = [[_cell(name, row) for name in names] for row in shown.iter_rows(named=True)]
-    display(part("table", headers, cells, rows, frame.height))
+    made = Table(headers, cells, int(rows), frame.height)
+    # In JupyterLab the data would only swell the saved notebook.
+    display(made.html({}), metadata={"ciview": {"table": made.to_json()}} if os.environ.get("CIVIEW_REPORT") else None)
 
 
 def _says_something(frame: pl.DataFrame, name: str) -> bool:
@@ -127,8 +164,8 @@ def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
     if name in _BADGES:
         return _Cell(text.replace("_", " "), f"cv-badge cv-{_TONE_OF.get(text, 'unknown')}")
     if name in _COMMITS:
-        return _Cell(short_commit(text), "cv-name cv-tight", page=json.dumps({"commit": text}))
-    page = json.dumps({"test": row["test"]}) if name in _NAMES and row[name] == row.get("test") else None
+        return _Cell(short_commit(text), "cv-name cv-tight", page=Page("commit", text))
+    page = Page("test", str(row["test"])) if name in _NAMES and row[name] == row.get("test") else None
     whole = text[:2000] if len(text) > _CHARACTERS else None
     kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 32 else "cv-words"
     return _Cell(shorten(text, _CHARACTERS), kind, whole=whole, page=page)

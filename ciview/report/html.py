@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 
 import jinja2
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup, escape
 from nbformat import NotebookNode
 
@@ -20,20 +21,44 @@ _IMAGES = ("image/png", "image/jpeg", "image/gif")
 
 
 def to_html(notebook: NotebookNode, *, simulated: bool, pages: Mapping[str, str] | None = None) -> str:
-    """Cells tagged `notebook-only` are left out. `pages` gives the names and addresses of a site's other pages."""
+    """`pages` gives the names and addresses of a site's other pages."""
     sections: list[list[str]] = [[]]
-    for cell in notebook.cells:
-        if "notebook-only" in cell.metadata.get("tags", ()):
-            continue
+    title = None
+    for cell in shown_cells(notebook):
         if cell.cell_type == "markdown":
             if cell.source.startswith("## "):
                 sections.append([])
             sections[-1].append(f'<div class="prose">{_PROSE.render(_with_attachments(cell))}</div>')
         sections[-1] += (html for output in cell.get("outputs", ()) for html in _output(output))
+        if len(sections) == 1:
+            title = title or next(_titles(cell), None)
     bodies = [Markup("\n".join(section)) for section in sections]
-    heading = re.search(r"<h1>(.*?)</h1>", bodies[0])
-    title = Markup(heading[1]).striptags() if heading else "ciview"
-    return str(_PAGE.render(title=title, sections=bodies, simulated=simulated, pages=pages))
+    return str(_PAGE.render(title=title or "ciview", sections=bodies, simulated=simulated, pages=pages))
+
+
+def shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if "notebook-only" not in cell.metadata.get("tags", ())]
+
+
+def carried(output: NotebookNode, name: str) -> str | None:
+    """What `ciview.charts` sent along with an output: a header's `title`, or a `table`."""
+    found: str | None = output.get("metadata", {}).get("ciview", {}).get(name)
+    return found
+
+
+def _titles(cell: NotebookNode) -> Iterator[str]:
+    if cell.cell_type == "markdown":
+        yield from _top_headings(_PROSE.parse(cell.source))
+    for output in cell.get("outputs", ()):
+        if title := carried(output, "title"):
+            yield title
+        yield from _top_headings(_COMPUTED_PROSE.parse(output.get("data", {}).get("text/markdown", "")))
+
+
+def _top_headings(tokens: list[Token]) -> Iterator[str]:
+    for opening, words in pairwise(tokens):
+        if (opening.type, opening.tag) == ("heading_open", "h1"):
+            yield "".join(word.content for word in words.children or () if word.type in ("text", "code_inline"))
 
 
 def _with_attachments(cell: NotebookNode) -> str:

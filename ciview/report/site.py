@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
-import html
-import json
-import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from nbformat import NotebookNode
 
 from ciview.disk.atomic import atomic_write
 from ciview.disk.paths import NOTEBOOKS
@@ -18,9 +16,6 @@ from ciview.report.html import to_html
 from ciview.report.kernels import kernel, read_notebook, run
 
 _OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
-
-_NAMED = re.compile(r'<a data-page="([^"]*)">')
-_HIDDEN_ROW = re.compile(r"<tr hidden>.*?</tr>", re.S)
 
 
 @dataclass(frozen=True)
@@ -59,8 +54,8 @@ def copy_notebooks(folder: Path) -> list[Path]:
 def write_page(subject: Subject, name: str, parameters: Mapping[str, str], target: Path) -> None:
     path = subject.notebook(name)
     notebook = read_notebook(path, parameters)
-    with kernel(subject.variables) as manager:
-        run(notebook, path, manager)
+    with kernel(subject.variables) as client:
+        run(notebook, path, client)
     _write(target, to_html(notebook, simulated=subject.simulated))
 
 
@@ -68,29 +63,27 @@ def write_site(
     subject: Subject, parameters: Mapping[str, str], folder: Path, most: int, progress: Callable[[int, int], None]
 ) -> int:
     """The overviews, and pages for the `most` first tests and commits that they name. Gives how many were left out."""
+    from ciview.report import links  # It imports Altair, which one page can do without.
+
     menu = {name: "index.html" if name == "weekly" else f"{name}.html" for name in _OVERVIEWS}
     paths = {name: subject.notebook(name) for name in (*_OVERVIEWS, "test", "commit")}
-    with kernel(subject.variables) as manager:
+    notebooks: dict[str, NotebookNode] = {}
+    with kernel(subject.variables) as client:
 
-        def render(name: str, parameters: Mapping[str, str]) -> str:
-            notebook = read_notebook(paths[name], parameters)
-            run(notebook, paths[name], manager)
-            progress(len(pages) + 1, len(_OVERVIEWS) + most)
-            return to_html(notebook, simulated=subject.simulated, pages=menu)
+        def add(address: str, name: str, parameters: Mapping[str, str]) -> None:
+            notebooks[address] = read_notebook(paths[name], parameters)
+            run(notebooks[address], paths[name], client)
+            progress(len(notebooks), len(_OVERVIEWS) + most)
 
-        pages: dict[str, str] = {}
         for name, address in menu.items():
-            pages[address] = render(name, parameters)
-        in_sight = [_HIDDEN_ROW.sub("", page) for page in pages.values()]
-        named = list(dict.fromkeys(key for page in (*in_sight, *pages.values()) for key in _NAMED.findall(page)))
-        addresses = {}
-        for key in named[:most]:
-            ((kind, value),) = json.loads(html.unescape(key)).items()
-            addresses[key] = f"{kind}-{hashlib.sha256(value.encode()).hexdigest()[:12]}.html"
-            pages[addresses[key]] = render(kind, {kind: value} | {k: v for k, v in parameters.items() if k == "until"})
-    for address, page in pages.items():
-        linked = _NAMED.sub(lambda found: f'<a href="{addresses[found[1]]}">' if found[1] in addresses else "<a>", page)
-        _write(folder / address, linked)
+            add(address, name, parameters)
+        named = links.named_pages(notebooks.values())
+        addresses = {page: links.address(page) for page in named[:most]}
+        for (kind, name), address in addresses.items():
+            add(address, kind, {kind: name} | {k: v for k, v in parameters.items() if k == "until"})
+    for address, notebook in notebooks.items():
+        links.link_tables(notebook, addresses)
+        _write(folder / address, to_html(notebook, simulated=subject.simulated, pages=menu))
     return len(named[most:])
 
 
