@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from IPython.core.inputtransformer2 import TransformerManager
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -21,6 +24,8 @@ from nbformat import NotebookNode
 
 from ciview.errors import CiviewError, UsageError
 from ciview.text.plain import plain
+
+_START_PATIENCE_S = 60
 
 
 def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:
@@ -66,39 +71,68 @@ def _typed(name: str, text: str, default: object) -> object:
 
 
 @contextmanager
-def kernel(variables: Mapping[str, str]) -> Iterator[AsyncKernelManager]:
+def kernel(variables: Mapping[str, str]) -> Iterator[AsyncKernelClient]:
     """A kernel of this very Python, whatever kernels the user has installed. Several notebooks may share it."""
     with tempfile.TemporaryDirectory(prefix="ciview-") as folder:
         sockets = {"transport": "ipc", "ip": f"{folder}/k"} if os.name == "posix" and len(folder) < 90 else {}
         manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets)
         environment = {**os.environ, **variables, "CIVIEW_REPORT": "1"}
-        run_sync(manager.start_kernel)(
-            env=environment, extra_arguments=["--HistoryManager.enabled=False"], stderr=subprocess.DEVNULL
-        )
+        client = None
         try:
-            yield manager
+            with _interruptible(manager):
+                run_sync(manager.start_kernel)(
+                    env=environment, extra_arguments=["--HistoryManager.enabled=False"], stderr=subprocess.DEVNULL
+                )
+            with _interruptible(manager):
+                client = manager.client()
+                client.start_channels(stdin=False, hb=False)
+                run_sync(client.wait_for_ready)(timeout=_START_PATIENCE_S)
+            yield client
         finally:
-            run_sync(manager.shutdown_kernel)(now=True)
+            with _interruptible(manager):
+                if client:
+                    client.stop_channels()
+                run_sync(manager.shutdown_kernel)(now=True)
 
 
-def run(notebook: NotebookNode, path: Path, manager: AsyncKernelManager) -> None:
+def run(notebook: NotebookNode, path: Path, client: AsyncKernelClient) -> None:
     """Fill in the notebook's outputs. It runs in its own folder, as it does in JupyterLab."""
-    fresh_start = f"%reset -f\n__import__('os').chdir({str(path.absolute().parent)!r})"
+    # A reset collects garbage. What outlives one is modules, which the next need not search again.
+    fresh_start = f"%reset -f\n__import__('gc').freeze()\n__import__('os').chdir({str(path.absolute().parent)!r})"
     notebook.cells.insert(0, nbformat.v4.new_code_cell(fresh_start))
-    client = NotebookClient(notebook, km=manager, timeout=None, record_timing=False)
+    runner = NotebookClient(notebook, timeout=None, record_timing=False)
+    runner.kc = client
+    # Cell by cell, since `execute` would take the signals over.
+    for at, cell in enumerate(notebook.cells):
+        try:
+            with _interruptible(client.parent):
+                runner.execute_cell(cell, at)
+        except CellExecutionError as error:
+            if error.ename in ("UsageError", "CiviewError"):
+                raise (UsageError if error.ename == "UsageError" else CiviewError)(error.evalue) from None
+            raise CiviewError(
+                f"{path} failed with {error.ename}: {plain(error.evalue)}\nin this cell:\n{cell.source}"
+            ) from None
+        except DeadKernelError:
+            raise CiviewError(f"{path} stopped its kernel, perhaps for lack of memory") from None
+
+
+@contextmanager
+def _interruptible(manager: Any) -> Iterator[None]:
+    """Ctrl-C kills the kernel, and is raised when the block ends: inside asyncio it would leave tasks that complain."""
+    interrupted = False
+
+    def kill(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        if manager.has_kernel:
+            manager.provisioner.process.kill()
+
+    before = {number: signal.signal(number, kill) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        client.execute()
-    except CellExecutionError as error:
-        if error.ename in ("UsageError", "CiviewError"):
-            raise (UsageError if error.ename == "UsageError" else CiviewError)(error.evalue) from None
-        failed = next(cell for cell in notebook.cells if any(o.output_type == "error" for o in cell.get("outputs", ())))
-        raise CiviewError(
-            f"{path} failed with {error.ename}: {plain(error.evalue)}\nin this cell:\n{failed.source}"
-        ) from None
-    except DeadKernelError:
-        if manager.shutting_down:  # nbclient catches Ctrl-C, and ends the kernel.
-            raise KeyboardInterrupt from None
-        raise CiviewError(f"{path} stopped its kernel, perhaps for lack of memory") from None
+        yield
     finally:
-        if client.kc:
-            client.kc.stop_channels()
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if interrupted:
+            raise KeyboardInterrupt from None
