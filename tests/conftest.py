@@ -1,4 +1,7 @@
+import gc
 import os
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +13,7 @@ settings.load_profile("seeded")
 
 IN_CI = bool(os.environ.get("CI"))
 _OF_A_CI_JOB = ("CI_", "CIRCLE", "CIVIEW_", "GITHUB_", "GITLAB_", "BUILDKITE", "JENKINS_", "RUNNER_")
+_SLOW_FOLDERS = ("report", "docs", "store", "demo")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,3 +29,34 @@ def outside_any_ci_job():
 def ci(tmp_path):
     """An empty history."""
     return History(tmp_path / "ci.duckdb")
+
+
+@pytest.fixture(scope="session")
+def warm_kernel(outside_any_ci_job):
+    """Stands in for `kernels.kernel`. Starting one and importing the charts takes longer than five notebooks."""
+    from nbformat import v4
+
+    from ciview.report.kernels import kernel, run
+
+    with kernel({}) as client:
+
+        @contextmanager
+        def lend(variables):
+            variables = dict.fromkeys(("CIVIEW_DB", "CIVIEW_PROJECT", "CIVIEW_SETTINGS"), "") | variables
+            cell = v4.new_code_cell(f"import os; os.environ.update({variables!r})")
+            run(v4.new_notebook(cells=[cell]), Path(__file__), client)
+            yield client
+
+        yield lend
+
+
+@pytest.fixture
+def quick_reports(warm_kernel, monkeypatch):
+    """Reports run in the warm kernel."""
+    monkeypatch.setattr("ciview.report.site.kernel", warm_kernel)
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
+    gc.freeze()  # Or every collection would search all the modules and tests again.

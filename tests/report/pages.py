@@ -1,4 +1,7 @@
-"""Rendering every notebook, and what must hold of any page."""
+"""Running the shipped notebooks, and what must hold of any page in a browser."""
+
+import lxml.html
+from nbformat import NotebookNode
 
 from ciview.disk import paths
 from ciview.report.html import to_html
@@ -8,13 +11,39 @@ NOTEBOOKS = sorted(path.stem for path in paths.NOTEBOOKS.glob("*.ipynb"))
 _SHOWN = "all => all.map(({__data__: mark}) => [mark.href, Object.values(mark.tooltip ?? {}).map(String), mark.text])"
 
 
-def render(name, manager, target, **parameters):
+def execute(name, client, **parameters):
     path = paths.NOTEBOOKS / f"{name}.ipynb"
     notebook = read_notebook(path, parameters)
-    run(notebook, path, manager)
-    target.write_text(to_html(notebook, simulated=False), encoding="utf-8")
+    run(notebook, path, client)
     assert not [out.text for cell in notebook.cells for out in cell.get("outputs", ()) if out.get("name") == "stderr"]
+    return notebook
+
+
+def parsed(notebook):
+    return lxml.html.fromstring(to_html(notebook, simulated=False))
+
+
+def words(notebook):
+    """What its page says, outside the charts."""
+    return " ".join(" ".join(parsed(notebook).xpath("//main//text()[not(parent::script or parent::style)]")).split())
+
+
+def written(target, *notebooks):
+    """As one page, with the chart library once: a browser takes longer over that than over the charts."""
+    cells, seen = [], set()
+    for cell in (cell for notebook in notebooks for cell in notebook.cells):
+        if "outputs" in cell:
+            cell = NotebookNode(cell, outputs=[out for out in cell.outputs if not _repeats_the_library(out, seen)])
+        cells.append(cell)
+    target.write_text(to_html(NotebookNode(cells=cells), simulated=False), encoding="utf-8")
     return target
+
+
+def _repeats_the_library(output, seen):
+    markup = output.get("data", {}).get("text/html", "")
+    repeats = markup.startswith("<style>") and markup in seen
+    seen.add(markup)
+    return repeats
 
 
 def open_sound(page, file):

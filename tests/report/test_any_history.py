@@ -4,9 +4,8 @@ import pytest
 
 from ciview import UsageError
 from ciview.history import History
-from ciview.report.kernels import kernel
 from tests.histories import START, load, result, sha, trunk
-from tests.report.pages import NOTEBOOKS, open_sound, render
+from tests.report.pages import NOTEBOOKS, execute, open_sound, parsed, words, written
 
 FLAKY = "..F....F......F...F.....F....F..KKKKK..F"
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>bold</b> {{7*7}} **"
@@ -53,67 +52,66 @@ UNTRUE = {
     "no commits or times": ("Nothing failed", "Nothing flaked", "No job has failed."),
     "few benchmark runs": ("Nothing is slower", "No benchmark has stepped"),
 }
+NO_VALUE = {"None", "nan", "NaN", "null"}
 
 
-@pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    """One path and one kernel serve every history, since starting a kernel takes longer than a notebook."""
-    path = tmp_path_factory.mktemp("any") / "ci.duckdb"
-    with kernel({"CIVIEW_DB": str(path)}) as manager:
-        yield path, manager
-
-
-@pytest.mark.parametrize("history", HISTORIES)
-def test_every_notebook(history, database, page, tmp_path):
-    (path, manager), (rows, said) = database, HISTORIES[history]
-    path.unlink(missing_ok=True)
-    load(History(path), rows)
+@pytest.fixture(scope="module", params=HISTORIES)
+def executed(request, warm_kernel, tmp_path_factory):
+    """A history's name, and every notebook run on it."""
+    history, ci = request.param, History(tmp_path_factory.mktemp("any") / "ci.duckdb")
+    load(ci, HISTORIES[history][0])
     later = {"until": f"{START:%Y}-12-01"} if history == "an empty week" else {}
-    for name in NOTEBOOKS:
-        parameters = {} if name in ("commit", "explore") else later
-        text = open_sound(page, render(name, manager, tmp_path / f"{name}.html", **parameters))
-        assert not {"None", "nan", "NaN", "null"} & set(text.split())
-        assert name != "weekly" or said in text
-        assert not [words for words in UNTRUE.get(history, ()) if words in text]
-        assert page.locator("img, a[href^='javascript']").count() == 0
-        assert page.title() != "run"
+    with warm_kernel({"CIVIEW_DB": str(ci.path)}) as client:
+        return history, {n: execute(n, client, **({} if n in ("commit", "explore") else later)) for n in NOTEBOOKS}
+
+
+def test_every_notebook_runs_and_says_only_what_is_so(executed):
+    history, notebooks = executed
+    assert parsed(notebooks["weekly"]).findtext(".//title") == parsed(notebooks["weekly"]).findtext(".//h1")
+    assert HISTORIES[history][1] in words(notebooks["weekly"])
+    for name, notebook in notebooks.items():
+        text = words(notebook)
+        assert not NO_VALUE & set(text.split()), name
+        assert not [untrue for untrue in UNTRUE.get(history, ()) if untrue in text], name
+        assert not parsed(notebook).xpath("//img | //a[starts-with(@href, 'javascript')]"), name
+
+
+def test_every_chart_draws(executed, page, tmp_path):
+    text = open_sound(page, written(tmp_path / "all.html", *executed[1].values()))
+    assert not NO_VALUE & set(text.split())
+    assert page.locator("img, a[href^='javascript']").count() == 0
+    assert page.title() != "run"
+
+
+@pytest.fixture
+def client(ci, warm_kernel):
+    with warm_kernel({"CIVIEW_DB": str(ci.path)}) as client:
+        yield client
 
 
 @pytest.mark.parametrize(("name", "parameter"), [("flakiness", "owner"), ("benchmarks", "benchmark"), ("test", "test")])
-def test_a_misspelt_name_gives_no_all_clear(name, parameter, database, tmp_path):
-    path, manager = database
-    path.unlink(missing_ok=True)
-    load(History(path), trunk("a", FLAKY))
-    load(History(path), MEASURED)
+def test_a_misspelt_name_gives_no_all_clear(name, parameter, ci, client):
+    load(ci, trunk("a", FLAKY))
+    load(ci, MEASURED)
     with pytest.raises(UsageError, match="'summ'"):
-        render(name, manager, tmp_path / "page.html", **{parameter: "summ"})
+        execute(name, client, **{parameter: "summ"})
 
 
-def test_commits_with_like_names_stay_apart(database, page, tmp_path):
-    path, manager = database
-    path.unlink(missing_ok=True)
-    load(History(path), [result("a", ".", n) | {"commit": f"release-1.{n}"} for n in range(3)])
-    text = open_sound(page, render("commit", manager, tmp_path / "page.html"))
+def test_commits_with_like_names_stay_apart(ci, client, page, tmp_path):
+    load(ci, [result("a", ".", n) | {"commit": f"release-1.{n}"} for n in range(3)])
+    text = open_sound(page, written(tmp_path / "page.html", execute("commit", client)))
     assert {"release-1.0", "release-1.1"} <= set(text.split())
 
 
-def test_a_job_that_several_owners_flakes_hit_counts_once(database, page, tmp_path):
-    path, manager = database
-    path.unlink(missing_ok=True)
-    settings = path.with_name("ciview.toml")
-    settings.write_text('[owners]\na = "ann"\nb = "bob"\n')
-    load(History(path), trunk("a", FLAKY[:30] + ".."), trunk("b", FLAKY[:30] + ".."))
-    try:
-        open_sound(page, render("flakiness", manager, tmp_path / "page.html"))
-    finally:
-        settings.unlink()
+def test_a_job_that_several_owners_flakes_hit_counts_once(ci, client, page, tmp_path):
+    ci.path.with_name("ciview.toml").write_text('[owners]\na = "ann"\nb = "bob"\n')
+    load(ci, trunk("a", FLAKY[:30] + ".."), trunk("b", FLAKY[:30] + ".."))
+    open_sound(page, written(tmp_path / "page.html", execute("flakiness", client)))
     bars = page.locator(".role-mark > [aria-label^='jobs hit'][aria-label*='config: linux']")
     assert bars.evaluate_all("bars => bars.map(bar => bar.__data__.datum.sum_jobs)") == [FLAKY[:30].count("F")]
 
 
-def test_a_branch_with_no_base_is_compared_with_trunk_as_it_then_was(database, page, tmp_path):
-    path, manager = database
-    path.unlink(missing_ok=True)
+def test_a_branch_with_no_base_is_compared_with_trunk_as_it_then_was(ci, client):
     topic = MEASURED[18] | {"commit": sha(99), "branch": "topic", "time": result("", ".", 18.5)["time"]}
-    load(History(path), [row | {"branch": "main"} for row in MEASURED], topic)
-    assert "1 within noise" in open_sound(page, render("commit", manager, tmp_path / "page.html", commit=sha(99)))
+    load(ci, [row | {"branch": "main"} for row in MEASURED], topic)
+    assert "1 within noise" in words(execute("commit", client, commit=sha(99)))

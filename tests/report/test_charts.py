@@ -38,7 +38,7 @@ def test_shipped_notebooks_use_only_public_names(path):
 
 
 @pytest.fixture
-def drawn(ci, page, tmp_path):
+def drawn(ci, page, tmp_path, quick_reports):
     """Run code after the usual first lines, and give the text of its page."""
 
     def drawn(code):

@@ -10,8 +10,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from ciview.report.kernels import kernel
-from tests.report.pages import open_sound, render
+from tests.report.pages import execute, open_sound, words, written
 
 
 @pytest.fixture(scope="module")
@@ -33,24 +32,23 @@ def test_the_demo_keeps_to_its_own_folder(home):
     assert [path.relative_to(home).as_posix() for path in home.glob("*/*")] == ["data/demo"]
 
 
-def test_every_page_draws_offline_and_says_that_it_is_simulated(site, page):
+def test_every_page_says_that_it_is_simulated_and_links_to_pages_that_exist(site):
     files = sorted(site.glob("*.html"))
-    assert {file.stem.partition("-")[0] for file in files} == {
-        "index",
-        "flakiness",
-        "clusters",
-        "benchmarks",
-        "test",
-        "commit",
-    }
+    kinds = {file.stem.partition("-")[0] for file in files}
+    assert kinds == {"index", "flakiness", "clusters", "benchmarks", "test", "commit"}
     for file in files:
-        text = open_sound(page, file)
-        assert "Simulated data" in text
-        assert "import ciview" not in text
-        assert page.locator(".cv-chart").count() > 0
-        links = re.findall(r'<a href="([\w-]+\.html)"', file.read_text())
-        assert links or file.name != "index.html"
+        markup = file.read_text(encoding="utf-8")
+        assert "Simulated data" in markup
+        assert "import ciview" not in markup
+        links = re.findall(r'<a href="([\w-]+\.html)"', markup)
+        assert links
         assert all((site / link).exists() for link in links)
+
+
+def test_every_page_draws_offline(site, page):
+    for file in site.glob("*.html"):
+        assert "Simulated data" in open_sound(page, file)
+        assert page.locator(".cv-chart").count() > 0
 
 
 def test_the_weekly_first_screen_needs_no_scrolling(site, page):
@@ -94,13 +92,24 @@ def test_a_menu_and_a_brush_narrow_a_chart(site, page):
     assert bars() != second
 
 
-def test_explore_and_a_pull_requests_page(home, page, tmp_path):
-    with kernel({"CIVIEW_DB": str(home / "data/demo/demo.duckdb")}) as manager:
-        assert "Chart it" in open_sound(
-            page, render("explore", manager, tmp_path / "1.html", export_to=str(tmp_path / "out"))
-        )
-        assert "pull request 4326" in open_sound(page, render("commit", manager, tmp_path / "2.html", pr="4326"))
-    assert (tmp_path / "out" / "results").is_dir()
+@pytest.fixture(scope="module")
+def others(home, warm_kernel, tmp_path_factory):
+    """The notebooks that the site lacks, and the folder that one of them exports to."""
+    out = tmp_path_factory.mktemp("explore") / "out"
+    with warm_kernel({"CIVIEW_DB": str(home / "data/demo/demo.duckdb")}) as client:
+        return execute("explore", client, export_to=str(out)), execute("commit", client, pr="4326"), out
+
+
+def test_explore_and_a_pull_requests_page_run(others):
+    explore, pull_request, out = others
+    assert "Chart it" in words(explore)
+    assert "pull request 4326" in words(pull_request)
+    assert (out / "results").is_dir()
+
+
+def test_explore_and_a_pull_requests_page_draw(others, page, tmp_path):
+    open_sound(page, written(tmp_path / "page.html", *others[:2]))
+    assert page.locator(".cv-chart").count() > 1
 
 
 @pytest.fixture
@@ -125,7 +134,7 @@ def lab(home):
         server.wait(30)
 
 
-def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(lab, page):
+def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(page, lab):
     page.set_viewport_size({"width": 1500, "height": 4000})
     page.goto(lab)
     expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)

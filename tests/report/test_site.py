@@ -1,11 +1,15 @@
+import lxml.html
 import nbformat
 import pytest
 
 from ciview import CiviewError, UsageError
 from ciview.disk import paths
+from ciview.report.html import to_html
 from ciview.report.kernels import read_notebook
-from ciview.report.site import Subject, copy_notebooks, write_page
+from ciview.report.site import Subject, copy_notebooks, write_page, write_site
 from tests.histories import load, trunk
+
+pytestmark = pytest.mark.usefixtures("quick_reports")
 
 
 def notebook(path, *cells):
@@ -67,3 +71,42 @@ def test_a_report_replaces_a_links_target_and_keeps_its_mode(tmp_path):
     link.symlink_to(real)
     write_page(Subject({}), str(notebook(tmp_path / "mine.ipynb", "print('tides')")), {}, link)
     assert (link.is_symlink(), real.stat().st_mode & 0o777, "tides" in real.read_text()) == (True, 0o600, True)
+
+
+def test_a_site_has_pages_first_for_what_is_in_sight_and_links_only_to_those(tmp_path):
+    own, odd = tmp_path / "notebooks", '<a href="x">&'
+    start = "import polars as pl\nfrom ciview import charts"
+    notebook(own / "weekly.ipynb", start, f"charts.table(pl.DataFrame({{'test': [{odd!r}, 'hidden']}}), rows=1)")
+    notebook(own / "flakiness.ipynb", start, "charts.table(pl.DataFrame({'commit': ['c1'], 'n': [float('nan')]}))")
+    unseen = nbformat.read(notebook(own / "clusters.ipynb", start, "charts.table(pl.DataFrame({'test': ['x']}))"), 4)
+    unseen.cells[1].metadata["tags"] = ["notebook-only"]
+    nbformat.write(unseen, own / "clusters.ipynb")
+    notebook(own / "benchmarks.ipynb", "")
+    for kind in ("test", "commit"):
+        notebook(own / f"{kind}.ipynb", f"{kind} = None", f"print({kind})")
+
+    def read(address, path):
+        return lxml.html.parse(tmp_path / "site" / address).xpath(path)
+
+    assert write_site(Subject({}, own_notebooks=own), {}, tmp_path / "site", 2, lambda *_: None) == 1
+    links = {a.text: a.get("href") for page in ("index.html", "flakiness.html") for a in read(page, "//td/a")}
+    assert links.pop("hidden") is None
+    assert {name: read(address, "string(//pre)") for name, address in links.items()} == {odd: f"{odd}\n", "c1": "c1\n"}
+
+
+def shown(data, **metadata):
+    return nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", data, metadata=metadata)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "title"),
+    [
+        ([nbformat.v4.new_markdown_cell("# *Our* `<tides>` &amp; more")], "Our <tides> & more"),
+        ([shown({"text/markdown": "# Computed"}), nbformat.v4.new_markdown_cell("# Later")], "Computed"),
+        ([shown({"text/html": "<header/>"}, ciview={"title": "</title>a"})], "</title>a"),
+        ([nbformat.v4.new_markdown_cell(text) for text in ("## Part", "# Later")], "ciview"),
+    ],
+)
+def test_a_pages_title_is_its_first_heading(cells, title):
+    page = to_html(nbformat.v4.new_notebook(cells=cells), simulated=False)
+    assert lxml.html.fromstring(page).findtext(".//title") == title
