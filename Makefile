@@ -9,8 +9,10 @@ demo: .venv/installed
 lab: .venv/installed
 	$(BIN)/ciview lab
 
+# Workers already fill the cores, so threads would only spin. Bytecode spares each subprocess its compiling.
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/python -m compileall -q ciview
+	POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 test-spark: .venv/installed-spark
 	$(BIN)/pytest -m spark

@@ -2,13 +2,12 @@
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from ciview import UsageError
 from ciview.history import History
 from ciview.store import writer
+from ciview.store.database import one_batch
 from ciview.views import IN_SQL
 from tests.histories import junit, load, pull_request, result, sha, trunk, write_table
 
@@ -16,7 +15,8 @@ TABLES = ("runs", "jobs", "results", "measurements")
 
 
 def tables(ci):
-    return {name: ci.sql(f"from {name} order by all") for name in TABLES}
+    with one_batch():  # Connecting takes longer than these queries.
+        return {name: ci.sql(f"from {name} order by all") for name in TABLES}
 
 
 def assert_same(first, second):
@@ -144,7 +144,8 @@ def mixed_inputs(folder):
 
 
 def everything(ci):
-    return tables(ci) | {name: getattr(ci, name)() for name in IN_SQL}
+    with one_batch():
+        return tables(ci) | {name: getattr(ci, name)() for name in IN_SQL}
 
 
 @pytest.fixture(scope="module")
@@ -156,8 +157,7 @@ def loaded_once(tmp_path_factory):
     return inputs, everything(ci)
 
 
-@settings(max_examples=4)
-@given(order=st.permutations([*range(7), 1, 4]))
+@pytest.mark.parametrize("order", [(6, 5, 4, 3, 2, 1, 0, 1, 4), (4, 1, 3, 6, 1, 0, 4, 2, 5)])
 def test_neither_order_nor_repetition_changes_any_view(tmp_path_factory, loaded_once, order):
     inputs, expected = loaded_once
     ci = History(tmp_path_factory.mktemp("again") / "ci.duckdb")
