@@ -3,21 +3,35 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
 import tomllib
-import types
 import unicodedata
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, get_args, get_type_hints
 
 from ciview.disk.paths import SETTINGS_FILE
 from ciview.errors import UsageError
 from ciview.text.decoding import decode
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+    from pydantic_core import ErrorDetails
+
 Rules = Literal["verdicts", "ray", "ray-release"]
 
 _Shape = TypeVar("_Shape")
+_UNKNOWN_KEY = "unexpected_keyword_argument"
+_WANTED = {
+    "string": "text in quotes",
+    "pattern": "text in quotes",
+    "bool": "true or false",
+    "float": "a number",
+    "int": "a whole number",
+    "datetime": "a time",
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +90,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Settings:
+class _SettingsFile:
     title: str | None = None
     simulated: bool = False
     trunk: str | None = None
@@ -90,7 +104,11 @@ class Settings:
     prices: dict[str, float] = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)
     policy: Policy = Policy()
-    path: Path | None = field(default=None, metadata={"in_file": False})
+
+
+@dataclass(frozen=True)
+class Settings(_SettingsFile):
+    path: Path | None = None
 
 
 def settings_for(database: Path, named: Path | None = None) -> Settings:
@@ -99,13 +117,13 @@ def settings_for(database: Path, named: Path | None = None) -> Settings:
     path = named or next((path for path in nearby if path.is_file()), None)
     if path is None:
         return Settings()
-    return replace(read_toml(path, Settings), path=path.absolute())
+    return Settings(**vars(read_toml(path, _SettingsFile)), path=path.absolute())
 
 
 def read_toml(path: Path, shape: type[_Shape]) -> _Shape:
     """A TOML file as a dataclass. A mistake is reported with its key."""
     try:
-        return shape(**_arguments(shape, tomllib.loads(_as_typed(decode(path.read_bytes()))), ""))
+        return cast(_Shape, _validated(shape, tomllib.loads(_as_typed(decode(path.read_bytes())))))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UsageError) as error:
@@ -117,42 +135,50 @@ def _as_typed(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\u00a0", " "))
 
 
-def _arguments(shape: type, table: dict[str, Any], prefix: str) -> dict[str, Any]:
-    keys = {f.name: f for f in fields(shape) if f.metadata.get("in_file", True)}
-    for key in table.keys() - keys.keys():
-        near = difflib.get_close_matches(key, keys, 1)
-        hint = f"did you mean {near[0]}?" if near else f"the keys are {', '.join(keys)}"
-        raise UsageError(f"unknown key {prefix}{key}; {hint}")
-    for key, declared in keys.items():
-        if key not in table and declared.default is MISSING and declared.default_factory is MISSING:
-            raise UsageError(f"{prefix}{key} is missing")
-    hints = get_type_hints(shape)
-    return {key: _convert(hints[key], value, prefix + key) for key, value in table.items()}
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    from pydantic import TypeAdapter  # It takes a tenth of a second, which a command with no file to read is spared.
+
+    return TypeAdapter(shape)
 
 
-def _convert(hint: Any, value: Any, key: str) -> Any:
-    kind, parts = get_origin(hint) or hint, get_args(hint)
-    if kind in (types.UnionType, Union):
-        return _convert(parts[0], value, key)
-    if kind is Literal:
-        if value in parts:
-            return value
-        raise UsageError(f"{key} must be one of {', '.join(parts)}, not {value!r}")
-    if kind is tuple:
-        items = value if isinstance(value, list) else [value]
-        return tuple(_convert(parts[0], item, f"{key}[{n}]") for n, item in enumerate(items, 1))
-    if kind is dict and isinstance(value, dict):
-        return {name: _convert(parts[1], item, f"{key}.{name}") for name, item in value.items()}
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        return kind(**_arguments(kind, value, f"{key}."))
-    if kind is re.Pattern and isinstance(value, str):
+def _validated(shape: type, table: dict[str, Any]) -> Any:
+    from pydantic import ValidationError
+
+    # Only from JSON does pydantic build dataclasses and tuples while it refuses "3" for a number.
+    document = json.dumps(table, default=lambda time: time.isoformat())
+    try:
+        return _adapter(shape).validate_json(document, strict=True, extra="forbid")
+    except ValidationError as invalid:
+        error = min(invalid.errors(), key=lambda error: error["type"] != _UNKNOWN_KEY)  # A typo is also a missing key.
+    if error["type"] != "tuple_type":
+        raise UsageError(_in_words(shape, error))
+    *above, key = error["loc"]
+    parent: Any = table
+    for step in above:
+        parent = parent[step]
+    parent[key] = [parent[key]]  # A list of one needs no brackets.
+    return _validated(shape, table)
+
+
+def _in_words(shape: Any, error: ErrorDetails) -> str:
+    kind, value = error["type"], error["input"]
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"])[1:]
+    if kind == _UNKNOWN_KEY:
+        *above, name = error["loc"]
+        for step in above:
+            shape = get_type_hints(shape)[str(step)] if is_dataclass(shape) else get_args(shape)[isinstance(step, str)]
+        keys = [each.name for each in fields(shape)]
+        near = difflib.get_close_matches(str(name), keys, 1)
+        return f"unknown key {key}; " + (f"did you mean {near[0]}?" if near else f"the keys are {', '.join(keys)}")
+    if kind == "missing":
+        return f"{key} is missing"
+    if kind == "literal_error":
+        choices = re.findall(r"'(.*?)'", error["ctx"]["expected"])
+        return f"{key} must be one of {', '.join(choices)}, not {value!r}"
+    if kind == "pattern_regex":
         try:
-            return re.compile(value)
-        except re.error as error:
-            raise UsageError(f"{key} is not a regular expression: {error}") from None
-    if type(value) is kind or (kind is float and type(value) is int):
-        return value
-    if kind is str and hasattr(value, "isoformat"):
-        return value.isoformat()
-    wanted = {str: "text in quotes", re.Pattern: "text in quotes", bool: "true or false", float: "a number"}
-    raise UsageError(f"{key} must be {wanted.get(kind, 'a whole number' if kind is int else 'a table')}, not {value!r}")
+            re.compile(value)
+        except re.error as cause:  # pydantic does not pass it on.
+            return f"{key} is not a regular expression: {cause}"
+    return f"{key} must be {_WANTED.get(kind.partition('_')[0], 'a table')}, not {value!r}"

@@ -40,6 +40,12 @@ def test_the_example_shows_every_key_and_works(ci):
         ('[[sources]]\nsince = "9d"', r"sources\[1\].source is missing"),
         ('[prices]\ngpu = "3"', "prices.gpu must be a number"),
         ('[[clusters]]\ncause = "flaky"', "must be one of"),
+        ('[[sources]]\nsorce = "github:a/b"', r"unknown key sources\[1\].sorce; did you mean source"),
+        ('path = "elsewhere"', "unknown key path; the keys are title, "),
+        ('simulated = "yes"', "simulated must be true or false, not 'yes'"),
+        ("[policy]\nwindow = 1.5", "policy.window must be a whole number"),
+        ("[policy]\nwindow = 0", "policy.window must be more than 0"),
+        ("log_rules = 3", r"log_rules\[1\] must be text in quotes, not 3"),
         ("trunk = main", "line 1"),
     ],
 )
@@ -47,6 +53,12 @@ def test_a_mistake_is_reported_with_its_file_and_key(tmp_path, text, says):
     (tmp_path / "ciview.toml").write_text(text)
     with pytest.raises(UsageError, match=rf"ciview\.toml: .*{says}"):
         settings_for(tmp_path / "data" / "ci.duckdb")
+
+
+def test_a_list_of_one_needs_no_brackets_and_a_date_no_quotes(tmp_path):
+    (tmp_path / "ciview.toml").write_text('[sources]\nsource = "github:a/b"\nbranches = "main"\nsince = 2026-03-01')
+    expected = Source("github:a/b", since="2026-03-01", branches=("main",))
+    assert set(settings_for(tmp_path / "ci.duckdb").sources) == {expected}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

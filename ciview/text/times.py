@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from ciview.errors import UsageError
 
 _EPOCH = re.compile(r"(\d{9,10})(?:\.(\d+)|(\d{3}|\d{6}|\d{9})(?:\.\d+)?)?")
+# dateutil gets only these parts: it would take a stray number for a field, and `GMT+0100` for an hour behind.
 _WRITTEN = re.compile(
-    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)? (?P<date>.+?)
-        (?:(?:T|_|,?\s+(?:at\s+)?) (?P<hour>\d\d?):(?P<minute>\d\d) (?::(?P<second>\d\d(?:[.,]\d+)?))?
-           \s*(?P<half>[ap]m)? (?:\s+(?P<year>\d{4}))?
+    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)? (?P<date>[^:]+?)
+        (?:(?:T|_|,?\s+(?:at\s+)?) (?P<clock>\d\d?:\d\d (?::\d\d(?:[.,]\d+)?)? \s*(?:[ap]m)?) (?P<year>\s+\d{4})?
            \s*(?:(?:UTC|GMT)?(?P<offset>[+-]\d\d:?(?:\d\d)?)(?:\s+\(?[a-z ]+\)?)? | (?P<zone>[a-z]{1,4}))?
-           (?:\s+(?P<last_year>\d{4}))?)?""",
+           (?P<last_year>\s+\d{4})?)?""",
     re.I | re.X,
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?![\d/.-])")
-_LAYOUTS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_MONTHS = dict(enumerate(("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"), 1))
+_MONTH = f"(?:{'|'.join(_MONTHS.values())})[a-z]*"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"[1-9]\d{3}"
+# dateutil would fill in a missing field, and guess at any other order.
+_WHOLE_DATE = re.compile(rf"{_YEAR} \d\d? {_DAY}|{_DAY} {_MONTH} (?:{_YEAR}|\d\d)|{_MONTH} {_DAY} {_YEAR}", re.I)
+_NEEDLESS_PM = re.compile(r"^((?:1[3-9]|2\d):.*)pm", re.I)
 # CST, IST and the like name several zones each, and are refused.
 _ZONE_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
 _ZONE_HOURS |= {"KST": 9, "EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
@@ -55,30 +60,29 @@ def shows_day_first(text: str) -> bool | None:
 
 
 def _written(text: str, day_first: bool | None) -> datetime:
+    from dateutil import parser  # Most times are ISO 8601, and need not wait for it.
+
     found = _WRITTEN.fullmatch(text)
     if not found:
         raise ValueError(text)
-    day = _day(f"{found['date']} {found['year'] or found['last_year'] or ''}".strip(), day_first)
-    hour, minute = int(found["hour"] or 0), int(found["minute"] or 0)
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+    day = _day(found["date"] + (found["year"] or found["last_year"] or ""), day_first)
     offset = found["offset"] or f"{_ZONE_HOURS[(found['zone'] or 'Z').upper()]:+03}"
-    start = datetime.fromisoformat(f"{day}T{hour:02}:{minute:02}{offset}")
-    return _as_utc(start + timedelta(seconds=float((found["second"] or "0").replace(",", "."))))
+    clock = _NEEDLESS_PM.sub(r"\1", found["clock"] or "0:00")
+    return _as_utc(parser.parse(f"{day} {clock} {offset}"))
 
 
-def _day(text: str, day_first: bool | None) -> date:
-    layouts: tuple[str, ...] = _LAYOUTS
+def _day(text: str, day_first: bool | None) -> str:
+    """The date in a spelling that reads one way. dateutil's own `dayfirst` is a hint that it may overrule."""
     if found := _YEAR_LAST.fullmatch(text):
         day_first = shows_day_first(text) if day_first is None else day_first
         if day_first is None and int(found[1]) != int(found[3]):
             raise _AmbiguousDateError(f"{text!r} may have its day or its month first: add --day-first or --month-first")
-        layouts = (("%d %m " if day_first else "%m %d ") + ("%Y" if len(found[4]) == 4 else "%y"),)
+        day, month = found.group(1, 3) if day_first else found.group(3, 1)
+        text = f"{day} {_MONTHS[int(month)]} {found[4]}"
     words = " ".join(re.split(r"(?:(?<=\d)(?:st|nd|rd|th))?[\s,/.-]+", text))
-    for layout in layouts:
-        with suppress(ValueError):
-            return datetime.strptime(words, layout).replace(tzinfo=UTC).date()
-    raise ValueError(text)
+    if not _WHOLE_DATE.fullmatch(words):
+        raise ValueError(text)
+    return words
 
 
 def _as_utc(time: datetime) -> datetime:

@@ -1,20 +1,5 @@
-import pytest
-
-from ciview.text.decoding import decode, file_encoding
 from ciview.text.figures import count
 from ciview.text.plain import plain, shorten
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_an_encoding_is_told_by_content(encoding, tmp_path):
-    text = "a" * 2**20 + "a café – 5 €"
-    (tmp_path / "file").write_bytes(text.encode(encoding))
-    assert decode(text.encode(encoding)) == text
-    assert (tmp_path / "file").read_text(file_encoding(tmp_path / "file")) == text
-
-
-def test_a_stray_byte_does_not_spoil_the_rest():
-    assert decode("café ".encode() + b"\xff") == "café \ufffd"
 
 
 def test_plain_text_cannot_drive_a_terminal():

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from ciview.text.decoding import encoding_of
+from ciview.text.decoding import UNICODE, encoding_of
 from ciview.text.plain import plain
 
 _BLOCK_BYTES = 1 << 19
@@ -52,7 +52,8 @@ def _blocks(source: Iterable[bytes]) -> Iterator[bytes]:
 
 def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
     first = next(blocks)
-    return codecs.iterdecode(chain([first], blocks), encoding_of(first), errors="replace")
+    # Programs print stray bytes, and one must not turn a whole log into Windows-1252.
+    return codecs.iterdecode(chain([first], blocks), encoding_of(first, UNICODE), errors="replace")
 
 
 def _lines(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from ciview.errors import FormatError
 from ciview.formats.members import at
 from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
-from ciview.text.decoding import decode, file_encoding
+from ciview.text.decoding import decode, open_text
 
 Object = dict[str, Any]
 
@@ -115,7 +115,7 @@ def whole(parent: object, key: str) -> list[Object]:
 
 def events(path: Path, in_text: Callable[[str], Iterable[Object]] = lambda line: ()) -> Iterator[Object]:
     """The objects of a file that has one on each line, and those that `in_text` finds in its other lines."""
-    with path.open(encoding=file_encoding(path), errors="replace") as file:
+    with open_text(path) as file:
         while line := file.readline(_MAX_LINE_CHARACTERS):
             if len(line) == _MAX_LINE_CHARACTERS:
                 raise FormatError(f"it has a line of more than {_MAX_LINE_CHARACTERS // 2**20} MB")

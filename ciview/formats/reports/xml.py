@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 
 from ciview.errors import FormatError
 from ciview.formats.reports.building import BANNER, MAX_DEPTH, content
-from ciview.text.decoding import decode, encoding_of
+from ciview.text.decoding import decode
 from ciview.text.plain import plain
 
 _ROOT = re.compile(
@@ -72,7 +72,7 @@ def parse_bytes(data: bytes, roots: Collection[str], vocabulary: Collection[str]
 
 
 def _text(data: bytes) -> str:
-    if encoding_of(data[:4]) == "utf-8" and (declared := _DECLARED.match(data)):
+    if declared := _DECLARED.match(data):
         with suppress(LookupError, ValueError):
             return data.decode(declared[1].decode())
     return decode(data)

@@ -15,7 +15,7 @@ from ciview.errors import FormatError
 from ciview.formats.reports.building import content
 from ciview.formats.tables import separated
 from ciview.formats.tables.separated import IsHeader, Rows
-from ciview.text.decoding import decode, file_encoding
+from ciview.text.decoding import decode, open_text
 from ciview.text.plain import plain
 
 _PARQUET_ROWS = 500_000
@@ -78,7 +78,7 @@ def _json_array(path: Path) -> Iterator[tuple[int, object]]:
 
 
 def _json_lines(path: Path) -> Iterator[tuple[int, object]]:
-    with path.open(encoding=file_encoding(path), errors="replace") as file:
+    with open_text(path) as file:
         for number, line in enumerate(separated.bounded_lines(file), 1):
             try:
                 if line.strip():

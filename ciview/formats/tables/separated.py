@@ -9,19 +9,20 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.text.decoding import file_encoding
+from ciview.text.decoding import open_text
 
 IsHeader = Callable[[Collection[str]], bool]
 Rows = tuple[pl.DataFrame, pl.Series]  # Cells, and the number that a spreadsheet would show beside each row.
 
 _MAX_LINE_BYTES = 32 * 2**20
 _TITLE_ROWS = 20
-_CHUNK_ROWS = 100_000
-_WORTH_ARROW_BYTES = 4 * 2**20
+_BATCH_ROWS = 1_000  # Few enough to reach polars while they are in the processor's cache.
+_CHUNK_BYTES = 32 * 2**20
 _REMARK = re.compile(r"\s*(?:#|```)")
 
 
@@ -58,91 +59,67 @@ def read(path: Path, header: Header) -> Iterator[Rows]:
     names = [name if name.strip() else f"column_{number}" for number, name in enumerate(header.names, 1)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise FormatError(f"it has two columns named {min(repeated)}")
-    encoding, row = file_encoding(path), header.line + 2
-    if path.stat().st_size > _WORTH_ARROW_BYTES:
-        for frame in _regular(path, header, names, encoding):
-            if frame is None:
-                break
-            yield _without_headers(frame, pl.int_range(row, row + frame.height, eager=True), header)
-            row += frame.height
-        else:
-            return
-    rows = _irregular(path, header, encoding, row)
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
-        numbers, cells = zip(*chunk, strict=True)
-        frame = pl.DataFrame(list(zip(*cells, strict=True)), dict.fromkeys(names, pl.String), orient="col")
-        yield _without_headers(frame, pl.Series(numbers), header)
+    frames: list[pl.DataFrame] = []
+    numbers, size = pl.Series(dtype=pl.Int64), 0.0
+    for cells, rows in _batches(path, header):
+        frames.append(
+            pl.DataFrame([pl.Series(name, cells[n :: len(names)], pl.String) for n, name in enumerate(names)])
+        )
+        numbers.append(pl.Series(rows))
+        size += frames[-1].estimated_size()
+        if size >= _CHUNK_BYTES:
+            yield _without_headers(frames, numbers, header)
+            frames, numbers, size = [], numbers.clear(), 0
+    if frames:
+        yield _without_headers(frames, numbers, header)
 
 
-def _without_headers(frame: pl.DataFrame, numbers: pl.Series, header: Header) -> Rows:
+def _without_headers(frames: list[pl.DataFrame], numbers: pl.Series, header: Header) -> Rows:
     """Files that were joined end to end repeat their header."""
+    frame, numbers = pl.concat(frames, rechunk=True), numbers.rechunk()
     first, second = (frame.to_series(n).str.strip_chars("\ufeff") != header.names[n] for n in (0, 1))
     return frame.filter(first | second), numbers.filter(first | second)
 
 
-def _regular(path: Path, header: Header, names: list[str], encoding: str) -> Iterator[pl.DataFrame | None]:
-    """The fast way. It ends with None where it meets a row that it cannot read."""
-    import pyarrow
-    from pyarrow import csv as arrow_csv
-
-    reading = arrow_csv.ReadOptions(
-        block_size=_MAX_LINE_BYTES,
-        skip_rows=header.line + 1,
-        column_names=names,
-        encoding=encoding.removesuffix("-sig"),
-        use_threads=False,
-    )
-    parsing = arrow_csv.ParseOptions(
-        delimiter=header.separator, quote_char=header.quoted and '"', newlines_in_values=True, ignore_empty_lines=False
-    )
-    as_text = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string()))
-    try:
-        with arrow_csv.open_csv(path, reading, parsing, as_text) as reader:
-            for frame in map(pl.DataFrame, reader):
-                # Arrow keeps a space after a separator, and then misses the quotation mark behind it.
-                if frame.select(pl.any_horizontal(pl.all().str.starts_with(" ").all())).item():
-                    raise ValueError
-                if frame.height and "\n" in frame[-1, -1]:  # It lets an open quotation run on to the end.
-                    raise ValueError
-                yield frame
-    except ValueError:  # ArrowInvalid and UnicodeDecodeError are kinds of it.
-        yield None
-
-
-def _irregular(path: Path, header: Header, encoding: str, start: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row from number `start`, as wide as the header."""
+def _batches(path: Path, header: Header) -> Iterator[tuple[list[str], list[int]]]:
+    """A few rows at a time: their cells end to end, as many to a row as there are headers, and their numbers."""
     csv.field_size_limit(_MAX_LINE_BYTES)
-    width, row, line = len(header.names), header.line + 1, ""
-
-    def remembered(text: str) -> str:
-        nonlocal line
-        line = text
-        return text
-
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
+    width, row, line, ragged = len(header.names), header.line + 1, "", False
+    batch: list[str] = []
+    numbers: list[int] = []
+    with open_text(path, newline="") as file:
         quote = '"' if header.quoted else None
-        body = map(remembered, islice(bounded_lines(file), header.line + 1, None))
+        body = (line := text for text in islice(bounded_lines(file), header.line + 1, None))
         reader = csv.reader(body, delimiter=header.separator, quotechar=quote, skipinitialspace=True, strict=True)
-        ragged = False
         try:
             for row, cells in enumerate(reader, header.line + 2):
-                if row < start or not cells or (len(cells) < width and _REMARK.match(cells[0])):
-                    continue
-                if any(cell.strip() for cell in cells[width:]):
-                    raise FormatError(
-                        f"row {row} has {len(cells)} cells under {width} headers: "
-                        f"put quotes around a cell that holds {header.separator!r}"
-                    )
-                if len(cells) < width and "".join(cells).strip():
-                    if not ragged and not line.endswith(("\n", "\r")):
-                        raise FormatError(f"it is cut short in row {row}; remove that row to load the rest")
-                    ragged = True  # People leave out the empty cells at the end of a row.
-                yield row, cells[:width] + [""] * (width - len(cells))
+                if len(cells) < width:
+                    if not cells or _REMARK.match(cells[0]):
+                        continue
+                    if "".join(cells).strip():
+                        if not ragged and not line.endswith(("\n", "\r")):
+                            raise FormatError(f"it is cut short in row {row}; remove that row to load the rest")
+                        ragged = True  # People leave out the empty cells at the end of a row.
+                    cells += [""] * (width - len(cells))
+                elif len(cells) > width:
+                    if "".join(cells[width:]).strip():
+                        raise FormatError(
+                            f"row {row} has {len(cells)} cells under {width} headers: "
+                            f"put quotes around a cell that holds {header.separator!r}"
+                        )
+                    del cells[width:]
+                batch += cells
+                numbers.append(row)
+                if len(numbers) == _BATCH_ROWS:
+                    yield batch, numbers
+                    batch, numbers = [], []
         except csv.Error as error:
             raise FormatError(f"row {row + 1} has a quotation mark that does not close its cell ({error})") from None
+    if numbers:
+        yield batch, numbers
 
 
-def bounded_lines(file: io.TextIOBase) -> Iterator[str]:
+def bounded_lines(file: TextIO) -> Iterator[str]:
     while line := file.readline(_MAX_LINE_BYTES):
         if len(line) == _MAX_LINE_BYTES:
             raise FormatError(f"it has a line of more than {_MAX_LINE_BYTES // 2**20} MB")

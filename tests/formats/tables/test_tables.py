@@ -70,15 +70,20 @@ def results(folder, content, **spelling):
     return pl.concat(batch.results for batch in batches(folder, content, **spelling))
 
 
-@pytest.fixture(params=["small", "large"])
-def either_reader(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(separated, "_WORTH_ARROW_BYTES", 0)
-
-
 @pytest.mark.parametrize("way", RESAVED)
-def test_a_resaved_table_is_the_same_table(tmp_path, way, either_reader):
+def test_a_resaved_table_is_the_same_table(tmp_path, way):
     assert results(tmp_path, RESAVED[way]).to_dicts() == ROWS
+
+
+@pytest.mark.parametrize("rows", [1, 5_000])
+def test_a_row_reads_the_same_in_a_table_of_any_size(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(separated, "_CHUNK_BYTES", 2**20)
+    content = "run,test,status,message\n" + f"r1,test_a,failed,{'x' * 1_000}\n" * rows + "r2, test_a,failed,\n"
+    assert results(tmp_path, content)["test"].to_list() == ["test_a"] * (rows + 1)
+    with pytest.raises(FormatError, match=f"row {rows + 3}, column status"):
+        results(tmp_path, content + "r3,test_a,maybe,\n")
+    with pytest.raises(FormatError, match=f"row {rows + 3} has a quotation mark"):
+        results(tmp_path, content + 'r3,test_a,failed,"why\nr4,test_a,failed,"because"\n')
 
 
 def test_parquet_keeps_its_types_and_no_run_is_split_between_batches(tmp_path, monkeypatch):
@@ -127,7 +132,7 @@ def test_the_rest_of_a_column_settles_an_ambiguous_cell(tmp_path):
         ('{"test": "a", "status": "ok"}\n{"test": "b', "line 2 is not JSON"),
     ],
 )
-def test_a_mistake_is_refused_with_its_place(tmp_path, content, cause, either_reader):
+def test_a_mistake_is_refused_with_its_place(tmp_path, content, cause):
     with pytest.raises(FormatError, match=cause):
         batches(tmp_path, content)
 
