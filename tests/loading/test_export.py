@@ -91,9 +91,9 @@ def test_only_an_earlier_export_is_overwritten(ci, tmp_path):
 
 KILLED_BEFORE_THE_STORE = """
 import os, signal, sys
-import ciview, ciview.loading.export
+import ciview, ciview.store.parquet
 
-ciview.loading.export.write_store = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+ciview.store.parquet._write_store = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 ciview.open(sys.argv[1]).export(sys.argv[2])
 """
 
