@@ -1,5 +1,9 @@
+import fcntl
 import gc
 import os
+import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -7,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 from ciview.history import History
+from ciview.store import database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,6 +28,35 @@ def outside_any_ci_job():
         for name in [name for name in os.environ if name.startswith(_OF_A_CI_JOB)]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def databases_from_a_blank(tmp_path_factory):
+    """Making the tables takes a quarter of a small load, so they are made once. Subprocesses still make their own."""
+    database._create(blank := tmp_path_factory.mktemp("blank") / "ci.duckdb")
+
+    def create(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(blank, path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "_create", create)
+        yield
+
+
+@pytest.fixture(scope="session")
+def home(outside_any_ci_job, tmp_path_factory, worker_id):
+    """A folder in which `ciview demo` has run, once for all workers."""
+    shared = tmp_path_factory.getbasetemp() / (".." if worker_id != "master" else ".")
+    folder = shared.resolve() / "home"
+    with (shared / "home.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            folder.mkdir()
+            assert "index.html" in subprocess.check_output(
+                [sys.executable, "-m", "ciview", "demo"], cwd=folder, text=True
+            )
+    return folder
 
 
 @pytest.fixture
@@ -60,3 +94,4 @@ def pytest_collection_modifyitems(items):
     """The slowest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
     gc.freeze()  # Or every collection would search all the modules and tests again.
+    gc.set_threshold(100_000)

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import ciview
-from ciview import demo
 from ciview.frames.view import FILTERS
 from ciview.history import History
 from ciview.report.reference import reference
@@ -19,8 +18,8 @@ FILTERED = [(name, each) for name, view in VIEWS.items() for each in view.filter
 
 
 @pytest.fixture(scope="module")
-def history(tmp_path_factory):
-    return History(demo.build(tmp_path_factory.mktemp("demo")))
+def history(home):
+    return History(home / "data/demo/demo.duckdb")
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from types import TracebackType
 
 import polars as pl
-import pyarrow
 
 from ciview.records import Batch, Document
 from ciview.store import facts, job_matching, loads
@@ -154,8 +153,8 @@ def _write_facts(connection: Connection, project: str, staged: facts.Staged, doc
             if "log" in fact.columns:
                 records["logs"].append(records[fact.table][-1])
     for table, rows in records.items():
-        schema = connection.sql(f"from store.{table} limit 0").to_arrow_table().schema
-        _insert(connection, table, pyarrow.Table.from_pylist(rows, schema))
+        schema = connection.sql(f"from store.{table} limit 0").pl().schema
+        _insert(connection, table, pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema))
     if new:
         _write_rows(connection, staged, new)
 
@@ -168,7 +167,7 @@ def _write_rows(connection: Connection, staged: facts.Staged, new: dict[int, int
         as_ids = {f"{name}_id": _mapped(name, text_ids.get(dictionary, {})) for name, dictionary in texts.items()}
         # In the order of their ids, names pack into almost nothing.
         rows = rows.with_columns(**as_ids).drop(texts).sort("fact_id", next(iter(as_ids)), maintain_order=True)
-        _insert(connection, table, rows.to_arrow())
+        _insert(connection, table, rows)
 
 
 def _mapped(column: str, ids: dict[int, int]) -> pl.Expr:
@@ -188,7 +187,7 @@ def _ids(
         numbers = list(range(last + 1, last + 1 + len(fresh)))
         ids.update(zip(fresh, numbers, strict=True))
         columns = {id_column: numbers, "digest": fresh, value_column: [values[digest] for digest in fresh]}
-        _insert(connection, table, pyarrow.table(columns))
+        _insert(connection, table, pl.DataFrame(columns))
     return ids, set(fresh)
 
 
@@ -200,6 +199,6 @@ def _link(connection: Connection, table: str, columns: tuple[str, str], pairs: I
     )
 
 
-def _insert(connection: Connection, table: str, rows: pyarrow.Table) -> None:
-    connection.register("incoming", rows)
+def _insert(connection: Connection, table: str, rows: pl.DataFrame) -> None:
+    connection.register("incoming", rows.to_arrow())
     connection.execute(f"insert into store.{table} by name from incoming")

@@ -52,17 +52,24 @@ UNTRUE = {
     "no commits or times": ("Nothing failed", "Nothing flaked", "No job has failed."),
     "few benchmark runs": ("Nothing is slower", "No benchmark has stepped"),
 }
+# Where a history differs from another in one respect, only the notebooks that it bears on are run.
+ONLY = {
+    "few benchmark runs": ("weekly", "benchmarks", "commit"),
+    "one run": ("weekly", "flakiness", "clusters", "test", "commit"),
+    "no failures": ("weekly", "flakiness", "clusters", "test"),
+    "an empty week": ("weekly", "flakiness", "clusters", "test"),
+}
 NO_VALUE = {"None", "nan", "NaN", "null"}
 
 
 @pytest.fixture(scope="module", params=HISTORIES)
 def executed(request, warm_kernel, tmp_path_factory):
-    """A history's name, and every notebook run on it."""
+    """A history's name, and the notebooks run on it."""
     history, ci = request.param, History(tmp_path_factory.mktemp("any") / "ci.duckdb")
     load(ci, HISTORIES[history][0])
     later = {"until": f"{START:%Y}-12-01"} if history == "an empty week" else {}
     with warm_kernel({"CIVIEW_DB": str(ci.path)}) as client:
-        return history, {n: execute(n, client, **({} if n in ("commit", "explore") else later)) for n in NOTEBOOKS}
+        return history, {name: execute(name, client, **later) for name in ONLY.get(history, NOTEBOOKS)}
 
 
 def test_every_notebook_runs_and_says_only_what_is_so(executed):

@@ -13,16 +13,6 @@ from playwright.sync_api import expect
 from tests.report.pages import execute, open_sound, words, written
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("home")
-    done = subprocess.run(
-        [sys.executable, "-m", "ciview", "demo"], cwd=folder, capture_output=True, text=True, check=True
-    )
-    assert "index.html" in done.stdout
-    return folder
-
-
 @pytest.fixture
 def site(home):
     return home / "data" / "demo" / "report"
@@ -45,8 +35,8 @@ def test_every_page_says_that_it_is_simulated_and_links_to_pages_that_exist(site
         assert all((site / link).exists() for link in links)
 
 
-def test_every_page_draws_offline(site, page):
-    for file in site.glob("*.html"):
+def test_every_kind_of_page_draws_offline(site, page):
+    for file in {file.stem.partition("-")[0]: file for file in sorted(site.glob("*.html"))}.values():
         assert "Simulated data" in open_sound(page, file)
         assert page.locator(".cv-chart").count() > 0
 

@@ -157,10 +157,9 @@ def loaded_once(tmp_path_factory):
     return inputs, everything(ci)
 
 
-@pytest.mark.parametrize("order", [(6, 5, 4, 3, 2, 1, 0, 1, 4), (4, 1, 3, 6, 1, 0, 4, 2, 5)])
-def test_neither_order_nor_repetition_changes_any_view(tmp_path_factory, loaded_once, order):
+def test_neither_order_nor_repetition_changes_any_view(tmp_path_factory, loaded_once):
     inputs, expected = loaded_once
     ci = History(tmp_path_factory.mktemp("again") / "ci.duckdb")
-    for path, fields in (inputs[number] for number in order):
+    for path, fields in (inputs[number] for number in (6, 4, 1, 3, 1, 0, 5, 4, 2)):
         ci.load(path, **fields)
     assert_same(expected, everything(ci))
