@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -154,9 +155,16 @@ def _write_facts(connection: Connection, project: str, staged: facts.Staged, doc
                 records["logs"].append(records[fact.table][-1])
     for table, rows in records.items():
         schema = connection.sql(f"from store.{table} limit 0").pl().schema
-        _insert(connection, table, pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema))
+        columns = {name: _column([row.get(name) for row in rows], dtype) for name, dtype in schema.items()}
+        _insert(connection, table, pl.DataFrame(columns))
     if new:
         _write_rows(connection, staged, new)
+
+
+def _column(values: list[object], dtype: pl.DataType) -> pl.Series:
+    if dtype.is_nested():  # polars would build a series for each list, which is ten times slower.
+        return pl.Series(map(json.dumps, values), dtype=pl.String).str.json_decode(dtype)
+    return pl.Series(values, dtype=dtype)
 
 
 def _write_rows(connection: Connection, staged: facts.Staged, new: dict[int, int]) -> None:
