@@ -21,7 +21,7 @@ from ciview.frames.view import FILTERS
 from ciview.review.revision import Revision, revision_of
 from ciview.review.window import WEEK, Window, misreadings, window_of
 from ciview.settings import settings_for
-from ciview.store import database, loads
+from ciview.store import database, loads, masking
 from ciview.store.user_sql import run_sql
 from ciview.timeline.tables import TABLES
 from ciview.views import IN_SQL, VIEWS
@@ -132,6 +132,11 @@ class History:
         """Take one load back, keeping what another also brought. Gives the numbers removed."""
         gone = loads.undo(self.path, load_id, self._project)
         return {"runs": gone.runs, "jobs": gone.jobs, "results": gone.results, "measurements": gone.measurements}
+
+    def mask_secrets(self) -> int:
+        """Mask the secrets that an earlier version stored, in all projects. Gives the number of texts that changed."""
+        database.revision(self.path)  # It refuses a file that is not there, which writing would make.
+        return masking.mask(self.path)
 
     def _view(self, view: View, since: When = None, until: When = None, **arguments: Any) -> pl.DataFrame:
         names = {name: arguments.pop(name) for name in FILTERS if name in arguments}

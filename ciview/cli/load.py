@@ -82,12 +82,18 @@ def loads(
     db: Db = None,
     project: Project = None,
     settings: SettingsFile = None,
+    mask: Annotated[bool, Option("--mask", help="Mask the secrets that an earlier version stored.")] = False,
 ) -> None:
-    """List what was loaded, or take one load back."""
+    """List what was loaded, take one load back, or mask stored secrets."""
     from ciview.cli.output import print_frame
     from ciview.store.loads import LOADS
 
     ci = history(db, project, settings)
+    if mask:
+        if undo is not None:
+            raise UsageError("give --undo or --mask, not both")
+        say(f"Masked secrets in {count(ci.mask_secrets(), 'text')}. Exports and reports made before still hold them.")
+        return
     if undo is None:
         print_frame(ci.loads(), format, shape=LOADS, limit=0)
         return

@@ -19,7 +19,8 @@ TRIED_JOBS = Shape(
     "build",
     flag("first_try", "It is the first try of that job in its run"),
     flag("last_try", "It is the last"),
-    flag("is_rerun", "It repeats a try that passed or failed"),
+    flag("follows_unseen", "It is the first try that is held, but of a later attempt"),
+    flag("is_rerun", "It repeats a try that passed or failed, or that is not held"),
     number("rerun_s", "Its duration, if it is a re-run"),
     number("rerun_cost", "The price of that"),
 )
@@ -40,6 +41,11 @@ LOSSES = Shape(
     number("rerun_s", "Its share of its run's time on re-runs"),
     number("rerun_cost", "The price of that"),
 )
+UNSEEN = Shape(
+    "a job that was run again, in a run whose failure at the first try is not held",
+    *TRIED_JOBS.pick("build pr in_merge_queue time branch workflow config rerun_s rerun_cost"),
+    flag("lost", "Its build counts as lost, for an unknown cause"),
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Builds:
     jobs: pl.DataFrame
     builds: pl.DataFrame
     losses: pl.DataFrame
+    unseen: pl.DataFrame
     priced: bool
 
     def within(self, scope: Scope) -> pl.DataFrame:
@@ -72,11 +79,16 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
         pl.col("run_attempt") * 1000 + pl.col("job_attempt")
     )
     every = pl.col("run_attempt") * 1000 + pl.col("job_attempt")
-    jobs = outcomes.jobs.with_columns(
+    # A re-run also starts the jobs that waited for the failed one, and GitHub may not have listed those before.
+    waited = (pl.col("first_attempt") & (pl.col("status") == "failed")).any().over("run")
+    earliest = every == every.min().over(JOB_OF_RUN)
+    follows_unseen = earliest & ((pl.col("job_attempt") > 1) | (~pl.col("first_attempt") & ~waited))
+    jobs = outcomes.jobs.with_columns(first_attempt=pl.col("run_attempt") == 1).with_columns(
         build=pl.concat_str(trigger, separator=" ", ignore_nulls=True),
         first_try=every == pl.coalesce(tried.min(), every.max()).over(JOB_OF_RUN),
         last_try=every == pl.coalesce(tried.max(), every.max()).over(JOB_OF_RUN),
-        is_rerun=tried.is_not_null() & (every > tried.min().over(JOB_OF_RUN)),
+        follows_unseen=follows_unseen,
+        is_rerun=tried.is_not_null() & (follows_unseen | (every > tried.min().over(JOB_OF_RUN))),
     )
     rerun_s = pl.when("is_rerun").then("duration_s")
     jobs = jobs.with_columns(rerun_s=rerun_s, rerun_cost=rerun_s / 3600 * _hourly_price(prices))
@@ -88,7 +100,10 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     losses = causes.failures.filter(~pl.col("derived"), pl.col("passed_at").is_null()).join(red, "job_id")
     losses = losses.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
     losses = losses.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
-    return Builds(TRIED_JOBS.of(jobs), BUILDS.of(_builds(jobs, causes)), LOSSES.of(losses), bool(prices))
+    builds = BUILDS.of(_builds(jobs, causes))
+    unseen = jobs.filter(pl.col("is_rerun") | pl.col("follows_unseen")).join(losses, "run", how="anti")
+    unseen = unseen.join(builds.select("build", lost=pl.col("outcome").eq_missing("unknown")), "build")
+    return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), bool(prices))
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:
@@ -107,12 +122,14 @@ def _status(tries: pl.Expr) -> pl.Expr:
 def _builds(jobs: pl.DataFrame, causes: Causes) -> pl.DataFrame:
     of_jobs = causes.failures.join(jobs.select("job_id", "series"), ["job_id", "series"]).select("job_id", "cause")
     lost_by = pl.col("gating") & pl.col("first_try") & (pl.col("status") == "failed")
+    cause = pl.col("cause").filter(lost_by).cast(DECISIVE_FIRST).min().cast(pl.String)
+    unseen = (pl.col("gating") & pl.col("follows_unseen")).any()  # People re-run what was not green.
     builds = jobs.join(of_jobs, "job_id", how="left", maintain_order="left").group_by("build").agg(
         pl.col("commit_key", "commit", "position", "branch", "pr", "event", "trunk", "in_merge_queue").first(),
         pl.col("time").min(),
         status=_status(pl.col("last_try")),
-        first_status=_status(pl.col("first_try")),
-        cause=pl.col("cause").filter(lost_by).cast(DECISIVE_FIRST).min().cast(pl.String),
+        first_status=pl.when(unseen).then(pl.lit("failed")).otherwise(_status(pl.col("first_try"))),
+        cause=pl.coalesce(cause, pl.when(unseen).then(pl.lit("unknown"))),
         failed_jobs=pl.col("job").filter(lost_by).unique().sort(),
         url=pl.coalesce(pl.col("url").filter(lost_by).min(), pl.col("url").min()),
     )  # fmt: skip

@@ -21,14 +21,19 @@ from ciview.frames import Scope, integer, view
 def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
     """What each cause cost: builds, pull requests, and machine time on re-runs.
 
-    `test` and `owner` count a lost build where such a series failed with the cause that lost it.
+    `test` and `owner` count a lost build where such a series failed with the cause that lost it. A re-run of
+    what is not known to have failed counts under `unknown`.
     """
     failures = scope.narrow(causes.failures).filter(~pl.col("derived"))
     losses = scope.narrow(builds.losses)
-    harm = losses.group_by("cause").agg(
-        builds_hit=pl.col("build").n_unique(),
-        prs_blocked=pl.col("pr").drop_nulls().n_unique(),
-        ejections=pl.col("build").filter("in_merge_queue").n_unique(),
+    harmed = losses.with_columns(lost=True)
+    if not scope.names_series:
+        unseen = scope.narrow(builds.unseen).with_columns(cause=pl.lit("unknown"))
+        harmed = pl.concat([harmed, unseen], how="diagonal")
+    harm = harmed.group_by("cause").agg(
+        builds_hit=pl.col("build").filter("lost").n_unique(),
+        prs_blocked=pl.col("pr").filter("lost").drop_nulls().n_unique(),
+        ejections=pl.col("build").filter("lost", "in_merge_queue").n_unique(),
         rerun_hours=pl.col("rerun_s").sum() / 3600,
         rerun_cost=pl.col("rerun_cost").sum(),
     )

@@ -32,6 +32,8 @@ from ciview.text.figures import count
 
 Progress = Callable[[int, int], None]  # Bytes done, and in all.
 
+_NAMED_DISPUTES = 5
+
 
 @dataclass
 class LoadSummary:
@@ -196,11 +198,20 @@ def _doubts(added: Tally) -> Iterator[str]:
             "some inputs name no run and repeat each other's tests, so they became separate runs, which prove no "
             "flake. Say what they belong to with --pattern, such as '{run}/{job}.xml', or with a run column"
         )
-    if added.disputed_rows:
-        yield (
-            f"two inputs disagree on {count(added.disputed_rows, 'row')}, and only one of each is shown. "
-            "Take the wrong input back with `ciview loads --undo`"
+    if disputes := added.disputes:
+        named = (
+            f"\n  {row.name}, in {row.job} of run {row.run}: "
+            f"{row.shown} in {row.shown_in}, {row.hidden} in {row.hidden_in}"
+            for row in disputes[:_NAMED_DISPUTES]
         )
+        yield (
+            f"two inputs disagree on {count(len(disputes), 'row')}, and only the first of each pair is shown. "
+            f"Take the wrong input back with `ciview loads --undo`:{''.join(named)}"
+            + "\n  …"
+            * (len(disputes) > _NAMED_DISPUTES)
+        )
+    if added.postdated_runs > 0:
+        yield f"there is a time in the future in {count(added.postdated_runs, 'run')}; views take it for unknown"
     if added.runs_on_several_commits > 0:
         yield (
             f"{count(added.runs_on_several_commits, 'run')} named more than one commit. A run's name must be unique "

@@ -105,6 +105,12 @@ def misreadings(timeline: Timeline) -> Iterator[str]:
             f"No run is on trunk, so breakages are hard to tell. If one of {', '.join(branches[:5])} is the trunk, "
             "say so: ciview load --trunk BRANCH"
         )
+    if (postdated := timeline.postdated).height:
+        run, time = postdated.row(-1)
+        yield (
+            f"A time in the future was ignored in {count(postdated.height, 'run')}, such as {time:%Y-%m-%d} in {run}. "
+            "A clock may be wrong."
+        )
     jobs = timeline.jobs
     if (
         jobs.filter("run_is_assumed", pl.col("time").is_null(), pl.col("sequence").is_null())["commit_key"].n_unique()

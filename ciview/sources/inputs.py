@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -14,13 +15,14 @@ from pathlib import Path
 from ciview import formats
 from ciview.disk.paths import EXPORT_MARKER
 from ciview.errors import FormatError
-from ciview.formats import reports, tables
+from ciview.formats import reports, services, tables
 from ciview.formats.reports.building import check_size
 from ciview.formats.tables.cells import Spelling
 from ciview.records import Format, Origin
 from ciview.sources.ci_job import current_job
 from ciview.sources.files import File, Refusal, walk
 from ciview.sources.origins import Manifest, PathPattern
+from ciview.sources.saved_runs import SavedRuns
 from ciview.text.figures import count
 
 
@@ -82,17 +84,26 @@ def survey(request: Request, scratch: Path) -> Survey:
     found.exports = [file for file in files if file.path.name == EXPORT_MARKER]
     taken = {file.path for file in files if any(file.path.is_relative_to(e.path.parent) for e in found.exports)}
     taken -= {file.path for file in files if file.path.suffix != ".parquet" and file not in found.exports}
+    unfit, unknown = list[File](), list[tuple[File, Origin]]()
     for file in (file for file in files if file.path not in taken):
         try:
             from_path = pattern.origin(file) if pattern else Origin()
             given = request.flags.over((manifest and manifest.origin(file)) or Origin()).over(from_path or Origin())
-            if from_path is not None and (report := examine(file, given)):
+            if from_path is None:
+                unfit.append(file)
+            elif report := examine(file, given):
                 found.inputs.append(report)
                 taken.update(report.parts if len(report.parts) > 1 else ())
             else:
-                found.passed_over.append(file.name)
+                unknown.append((file, given))
         except (FormatError, OSError) as error:
             found.refused.append(_refusal(file, error))
+    replies = [item.file for item in found.inputs if item.format in services.REPLIES]
+    saved = SavedRuns([*replies, *(file for file in unfit if file.path.suffix == ".json")])
+    logs = list(_lone_logs(unknown, found.inputs, saved))
+    found.inputs = _in_saved_runs([*found.inputs, *logs], saved, found.warnings)
+    read = {item.file for item in logs}
+    found.passed_over = sorted(file.name for file in (*unfit, *dict(unknown)) if file not in read)
     with ThreadPoolExecutor(os.cpu_count()) as threads:  # Hashing runs outside the interpreter's lock.
         keyed = list(threads.map(partial(_keyed, spelling=request.spelling), found.inputs))
     found.inputs = [item for item in keyed if isinstance(item, Input)]
@@ -121,6 +132,33 @@ def _examine(file: File, given: Origin, request: Request, forced: Format | None,
     return Input(file, parts, format, given, ci_job, sum(part.stat().st_size for part in parts), _folder(file))
 
 
+def _lone_logs(unknown: list[tuple[File, Origin]], inputs: list[Input], saved: SavedRuns) -> Iterator[Input]:
+    """The one `.log` in the folder of a saved run's job is that job's log, whatever printed it."""
+    every = (*dict(unknown), *(item.file for item in inputs))
+    logs_in = Counter(_folder(file) for file in every if file.path.suffix == ".log")
+    for file, given in unknown:
+        if file.path.suffix == ".log" and logs_in[_folder(file)] == 1 and (size := file.path.stat().st_size):
+            home = saved.home(file)
+            if home and home.names_a_job and home.depth <= 1:
+                yield Input(file, [file.path], formats.named("log"), given, Origin(), size, _folder(file))
+
+
+def _in_saved_runs(inputs: list[Input], saved: SavedRuns, warnings: list[str]) -> list[Input]:
+    """The reports and logs that nothing else gives a run, each in that of the replies beside it."""
+    housed, jobless = [], []
+    for item in inputs:
+        home = None if item.format.history or item.given.run else saved.home(item.file)
+        housed.append(replace(item, given=item.given.over(home.origin), ci_job=Origin()) if home else item)
+        if home and not home.names_a_job and not item.given.job:
+            jobless.append(item.file.name)
+    if jobless:
+        warnings.append(
+            f"no job of their run is plainly named by the folder of {count(len(jobless), 'file')}, such as "
+            f"{jobless[0]}, so they make jobs of their own. To name the job, undo this load and use --manifest"
+        )
+    return housed
+
+
 def _folder(file: File) -> str:
     """Tells the file's folder from any other, without keeping the path of someone's machine."""
     folder = Path(file.name).absolute().parent
@@ -130,8 +168,8 @@ def _folder(file: File) -> str:
 def _why_unknown(path: Path) -> str:
     if not path.stat().st_size:
         return "it is empty"
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        return "it is a spreadsheet; save it as CSV"
+    if path.suffix.lower() in (".xls", ".ods"):
+        return "it is a spreadsheet; save it as xlsx or CSV"
     if path.suffix.lower() in (".csv", ".tsv"):
         return f"found no header: {tables.WANTED}"
     if path.suffix.lower() == ".log":

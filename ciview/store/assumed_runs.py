@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from duckdb import DuckDBPyConnection as Connection
 from numpy.typing import NDArray
-
-from ciview.store.database import Connection
 
 # A unit is what cannot be split between runs: a report, or a table's rows of one job at one time.
 # Test 0 stands for the job itself, where a claim gives its status. A fact that is alone repeats nothing.

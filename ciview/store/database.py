@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import re
+import shutil
 import tempfile
 import threading
 import time
@@ -16,9 +17,10 @@ from pathlib import Path
 
 import duckdb
 
+from ciview.disk.atomic import atomic_write
 from ciview.disk.paths import EXPORT_MARKER
 from ciview.errors import CiviewError, UsageError
-from ciview.store.versions import CONFIG, attach_export, is_current, migrate, upgraded_copy, version_of
+from ciview.store.versions import CONFIG, attach_export, is_current, migrate, quoted, upgraded_copy, version_of
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -106,6 +108,17 @@ def writing(path: Path) -> Iterator[Connection]:
             connection.execute("update store.meta set revision = uuid(); commit")
 
 
+def rewrite(path: Path) -> None:
+    """Copy the tables into a new file that takes this one's place: deleted rows linger in a file's free blocks."""
+    path = path.resolve()
+    with _IN_USE, _explained(path), _connect(path, read_only=False) as connection, atomic_write(path) as fresh:
+        (own,) = connection.execute("checkpoint; select current_database()").fetchall()[0]
+        source = own.replace('"', '""')
+        connection.execute(f"set memory_limit = '2GB'; attach {quoted(fresh)} as \"ciview rewrite\"")
+        connection.execute(f'copy from database "{source}" to "ciview rewrite"; detach "ciview rewrite"')
+        shutil.copymode(path, fresh)
+
+
 def revision(path: Path) -> str:
     """A token that every write changes."""
     if path.is_file() and not path.with_name(f"{path.name}.wal").exists():
@@ -169,8 +182,11 @@ def _connect(path: Path, *, read_only: bool) -> Iterator[Connection]:
     deadline = time.monotonic() + _LOCK_PATIENCE_S
     while True:
         try:
+            file_id = path.stat().st_ino
             connection = duckdb.connect(path, read_only=read_only, config=CONFIG)
-            break
+            if path.stat().st_ino == file_id:
+                break
+            connection.close()  # It was rewritten meanwhile, and this may be the old one.
         except duckdb.IOException as error:
             if not re.search(r"\block\b|used by another process", str(error)):
                 raise

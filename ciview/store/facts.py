@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -106,12 +106,14 @@ def _records(batch: Batch) -> Iterator[tuple[str, dict[str, Any]]]:
                 origin = columns.pop("origin").known()
                 origin.pop("suite", None)
                 columns |= {name: value for name, value in origin.items() if table == "jobs" or name in _RUN_FIELDS}
-            yield table, {name: _cleaned(name, value) for name, value in columns.items()}
+            yield table, {name: cleaned(name, value) for name, value in columns.items()}
 
 
-def _cleaned(name: str, value: Any) -> Any:
+def cleaned(name: str, value: Any) -> Any:
+    """A column's value as it is stored: valid text, with its secrets masked."""
     if name in ("steps", "annotations"):
-        return [{key: _cleaned(key, part) for key, part in asdict(item).items()} for item in value]
+        parts = (item if isinstance(item, dict) else vars(item) for item in value)
+        return [{key: cleaned(key, part) for key, part in item.items()} for item in parts]
     if not isinstance(value, str):
         return value
     if name == "message":
@@ -159,7 +161,7 @@ def _split(frame: pl.DataFrame, batch: Batch, table: str, first: int) -> tuple[l
             offset = (pl.col("time") - groups["time"].gather(numbers)).dt.total_microseconds()
             rows = rows.with_columns(offset_us=pl.when(offset != 0).then(offset))
         rows, groups = rows.drop(*varying, "apart", strict=False), groups.drop("apart", strict=False)
-        heads = [{k: _cleaned(k, v) for k, v in head.items() if v is not None} for head in groups.iter_rows(named=True)]
+        heads = [{k: cleaned(k, v) for k, v in head.items() if v is not None} for head in groups.iter_rows(named=True)]
     heads = [batch.origin.known() | head | {"keyed": batch.keyed} for head in heads]
     for sequence, head in enumerate(heads):
         if batch.keyed and "commit" in varying and table == "results" and "run" not in head:
@@ -185,9 +187,9 @@ def _with_digests(rows: pl.DataFrame, table: str, texts: dict[str, dict[int, str
         if name in rows.columns:
             column = rows[name].cast(pl.String)
             distinct = column.drop_nulls().unique(maintain_order=True)
-            cleaned = [_cleaned(name, text) for text in distinct] if dictionary == "texts" else distinct.to_list()
-            digests = pl.Series(map(digest_of, cleaned), dtype=pl.Int64)
-            texts[dictionary].update(zip(digests, cleaned, strict=True))
+            stored = [cleaned(name, text) for text in distinct] if dictionary == "texts" else distinct.to_list()
+            digests = pl.Series(map(digest_of, stored), dtype=pl.Int64)
+            texts[dictionary].update(zip(digests, stored, strict=True))
             rows = rows.with_columns(column.replace_strict(distinct, digests, default=None, return_dtype=pl.Int64))
     return rows
 

@@ -5,15 +5,30 @@ This is derived from the facts alone, so it comes out the same whatever order th
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
+from duckdb import DuckDBPyConnection as Connection
 
 from ciview.store.assumed_runs import assume_runs
-from ciview.store.database import Connection
+from ciview.text.times import CLOCK_SLACK
 
 _PLACE = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+_DISPUTES = (Path(__file__).with_name("queries") / "disputes.sql").read_text(encoding="utf-8")
+
+
+class Dispute(NamedTuple):
+    """A test or benchmark that two inputs hold for one job, with different outcomes or values."""
+
+    name: str
+    run: str
+    job: str
+    shown: str
+    shown_in: str
+    hidden: str
+    hidden_in: str
 
 
 @dataclass(frozen=True)
@@ -24,14 +39,15 @@ class Tally:
     measurements: int = 0
     # What may have been loaded with the wrong fields:
     repeated_runs: int = 0  # Assumed runs that exist only because files repeat each other's tests.
-    disputed_rows: int = 0  # Rows whose key is held twice, with different outcomes.
     runs_on_several_commits: int = 0
+    postdated_runs: int = 0
+    disputes: tuple[Dispute, ...] = ()
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Tally(**{name: mine + vars(other)[name] for name, mine in vars(self).items()})
 
     def __sub__(self, other: Tally) -> Tally:
-        return Tally(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return replace(self, **{name: n - vars(other)[name] for name, n in vars(self).items() if name != "disputes"})
 
 
 def place_stored(connection: Connection, project: str) -> Tally:
@@ -65,28 +81,38 @@ def place(connection: Connection, project: str, touched: pl.DataFrame) -> Tally:
     assumed, repeated_runs = assume_runs(connection)
     connection.register("assumed", assumed)
     connection.execute("set variable project = ?", [project])
-    disputed_rows = connection.execute(_PLACE).fetchall()[0][0]
-    return Tally(repeated_runs=repeated_runs, disputed_rows=disputed_rows)
+    connection.execute(_PLACE)
+    disputes = tuple(map(Dispute._make, connection.execute(_DISPUTES).fetchall()))
+    return Tally(repeated_runs=repeated_runs, disputes=disputes)
+
+
+def place_again(connection: Connection) -> None:
+    """After an upgrade: the jobs in which an earlier version may have missed a retry."""
+    red = """select project, fact_id from store.placements join store.facts using (fact_id) where passed + failed > 0
+             qualify count(*) over (partition by job_id) > 1 and is_red"""
+    for (project,), facts in connection.sql(red).pl().group_by("project"):
+        place(connection, str(project), facts.select("fact_id"))
 
 
 def tally(connection: Connection, project: str) -> Tally:
-    runs, jobs, results, measurements, mixed = connection.execute(
+    *counts, mixed, postdated = connection.execute(
         """with placed as (
-               select placements.*, suite, commit from store.placements
+               select placements.*, suite, commit, time from store.placements
                join store.jobs using (fact_id) join store.facts using (fact_id) where project = $project
            ), runs as (
-               select run, min(left(commit, 7)) <> max(left(commit, 7)) as mixed
+               select run, min(left(commit, 7)) <> max(left(commit, 7)) as mixed,
+                      max(time) > now() + $slack as postdated
                from (
-                   select run, commit from placed
-                   union all select run, commit from store.runs
+                   select run, commit, time from placed
+                   union all select run, commit, time from store.runs
                    join store.facts using (fact_id) join store.document_facts using (fact_id)
                    join store.documents using (document_id) where facts.project = $project and state = 'placed'
                ) group by run
            )
            select (select count(*) from runs), count(distinct job_id) filter (suite is null),
                   coalesce(sum(passed + failed + skipped), 0), coalesce(sum(measured), 0),
-                  (select count(*) from runs where mixed)
+                  (select count(*) from runs where mixed), (select count(*) from runs where postdated)
            from placed""",
-        {"project": project},
+        {"project": project, "slack": CLOCK_SLACK},
     ).fetchall()[0]
-    return Tally(runs, jobs, results, measurements, runs_on_several_commits=mixed)
+    return replace(Tally(*counts), runs_on_several_commits=mixed, postdated_runs=postdated)

@@ -25,7 +25,7 @@ from (
     union all by name
     select fact_id, run, run_is_assumed, job_id from store.placements anti join moved using (fact_id)
     where job_id in (select job_id from moved)
-) join (select fact_id, keyed, from_log, rows, digest from claims) using (fact_id);
+) join (select fact_id, keyed, from_log, rows, digest, time from claims) using (fact_id);
 
 -- Repeats within one document are all kept.
 create or replace temp table shared as
@@ -40,10 +40,39 @@ with held as (
 )
 from with_rows anti join from_one_document using (job_id);
 
+-- A report that runs only what a larger one of its job left failing is a retry, as with `pytest --last-failed`.
+-- Keyed rows are also repeated by copies and by overlapping tables, so they must be later and differ.
+create or replace temp table retried as
+with reports as (
+    select fact_id, job_id, keyed, time, digest from shared where from_log is null
+), failing as (
+    select distinct job_id, test_id from store.results join reports using (fact_id) where status = 'failed'
+), tries as materialized (
+    select job_id, fact_id, test_id, max(attempt) as attempts, min(attempt) as first_attempt,
+           arg_max(status, attempt) as ending, sum(duration_s) as seconds
+    from store.results join reports using (fact_id) semi join failing using (job_id, test_id)
+    where status <> 'skipped' group by all
+), sizes as (
+    select fact_id, count(distinct test_id) as size from store.results
+    where status <> 'skipped'
+      and fact_id in (select fact_id from tries qualify count(*) over (partition by job_id, test_id) > 1)
+    group by fact_id
+), ordered as (
+    select fact_id, size, sum(attempts) over earlier - attempts as earlier_attempts,
+           coalesce(lag(ending) over earlier = 'failed' and first(size) over earlier > size and first_attempt = 1 and (
+               not keyed or (time > lag(time) over earlier and (ending <> 'failed' or seconds <> lag(seconds) over earlier))
+           ), false) as follows_failure
+    from tries join sizes using (fact_id) join reports using (fact_id, job_id)
+    window earlier as (partition by job_id, test_id order by time nulls first, size desc, ending <> 'failed', digest)
+)
+select fact_id, max(earlier_attempts)::integer as earlier_attempts
+from ordered group by fact_id having count_if(follows_failure) = any_value(size);
+
 create or replace temp table rivals as
 select loser.fact_id as loser, winner.fact_id as winner
 from shared loser join shared winner on winner.job_id = loser.job_id and winner.rank < loser.rank
-where (loser.keyed or loser.from_log) and not list_has_any(loser.documents, winner.documents);
+where (loser.keyed or loser.from_log) and not list_has_any(loser.documents, winner.documents)
+  and loser.fact_id not in (select fact_id from retried) and winner.fact_id not in (select fact_id from retried);
 
 create or replace temp table repeats as
 with contested as (
@@ -53,7 +82,8 @@ with contested as (
     select fact_id, benchmark_id, 1, value::text
     from store.measurements where fact_id in (select unnest([loser, winner]) from rivals)
 )
-select mine.fact_id, mine.name_id, mine.attempt, not bool_or(mine.outcome = theirs.outcome) as disputed
+select mine.fact_id, mine.name_id, mine.attempt, not bool_or(mine.outcome = theirs.outcome) as disputed,
+       min(mine.outcome) as outcome, min(winner) as winner, arg_min(theirs.outcome, winner) as shown
 from contested mine join rivals on mine.fact_id = loser
 join contested theirs on theirs.fact_id = winner and theirs.name_id = mine.name_id and theirs.attempt = mine.attempt
 group by all;
@@ -64,8 +94,9 @@ insert into store.shadowed select fact_id, name_id, attempt from repeats order b
 delete from store.placements where fact_id in (select fact_id from scope);
 insert into store.placements
 with shown as not materialized (
-    select fact_id, test_id, attempt, status from store.results
+    select fact_id, test_id, attempt + coalesce(earlier_attempts, 0) as attempt, status from store.results
     anti join repeats on (repeats.fact_id, name_id, repeats.attempt) = (results.fact_id, test_id, results.attempt)
+    left join retried using (fact_id)
     where fact_id in (select fact_id from scope)
 ), outcomes as (
     select fact_id, count_if(status = 'passed') as passed, count_if(status = 'failed') as failed,
@@ -83,8 +114,6 @@ with shown as not materialized (
     where fact_id in (select fact_id from scope) group by fact_id
 )
 select fact_id, job_id, run, run_is_assumed, coalesce(passed, 0), coalesce(failed, 0), coalesce(skipped, 0),
-       coalesce(measured, 0), fact_id in (from red)
-from scope left join outcomes using (fact_id) left join measured using (fact_id)
+       coalesce(measured, 0), fact_id in (from red), coalesce(earlier_attempts, 0)
+from scope left join outcomes using (fact_id) left join measured using (fact_id) left join retried using (fact_id)
 order by fact_id;
-
-select count(*) from repeats where disputed;

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ciview.errors import UsageError
+from ciview.errors import CiviewError, UsageError
 from ciview.frames import Shape, flag, integer, text, time
 from ciview.frames.columns import int32
 from ciview.store import job_matching
-from ciview.store.database import Connection, Store, cache_of, reading, writing
+from ciview.store.database import Connection, Store, cache_of, reading, rewrite, writing
 from ciview.store.facts import BY_FACT, texts_in_use
 
 LOADS = Shape(
@@ -85,8 +85,20 @@ def undo(path: Path, load_id: int, project: str | None) -> job_matching.Tally:
         for table in ("loads", "load_documents"):
             connection.execute(f"delete from store.{table} where load_id = ?", [load_id])
         _sweep(connection, project)
-        cache_of(path).unlink(missing_ok=True)  # It may quote what was loaded by mistake.
-        return before - job_matching.tally(connection, project)
+        removed = before - job_matching.tally(connection, project)
+    leave_no_trace(path)
+    return removed
+
+
+def leave_no_trace(path: Path) -> None:
+    """Of the rows that were deleted or changed: they may hold what was loaded by mistake."""
+    cache_of(path).unlink(missing_ok=True)
+    try:
+        rewrite(path)
+    except CiviewError as error:
+        raise CiviewError(
+            f"{error}. The rows are gone, but their bytes may linger in the file; `ciview loads --mask` clears them"
+        ) from None
 
 
 def drop_partial(connection: Connection, project: str, key: str) -> None:

@@ -15,6 +15,11 @@ def names(store: Store) -> pl.DataFrame:
     return shapes.NAMES.of(_query(store, "select id as test_id, text as test from store.names"))
 
 
+def recurrence(store: Store, kin: pl.DataFrame) -> pl.DataFrame:
+    """`kin` gives each `test_id` a number for its `name`, and one for its `family`."""
+    return shapes.RECURRENCE.of(_query(store, sql("recurrence"), kin=kin))
+
+
 def commits(store: Store) -> pl.DataFrame:
     return shapes.COMMITS.of(_query(store, sql("commits")))
 

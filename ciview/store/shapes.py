@@ -14,6 +14,13 @@ _EXTRA = text("extra", "A plain table's other columns, as a JSON object")
 _RUN = "run run_attempt commit branch pr base workflow"
 
 NAMES = Shape("the name of a test or benchmark", int32("test_id", "Its id in the store"), "test")
+RECURRENCE = Shape(
+    "a name in a family of names, several of which may never recur",
+    Column(pl.UInt32(), "name", "Its number, as it was given"),
+    text("only_run", "The one run that has it; null if it recurs"),
+    flag("passed", "It has passed"),
+    integer("family_runs", "The runs that have any name of its family"),
+)
 COMMITS = Shape(
     "a commit that git or a service told of",
     "commit",
@@ -85,6 +92,7 @@ OUTCOME_WORDS = Shape(
     *NAMES.pick("test_id"),
     integer("passed", "A bit for each execution in which it passed"),
     integer("skipped", "The same for skips"),
+    integer("failed", "The same for failed attempts"),
 )
 FAILED_ATTEMPTS = Shape(
     "a failed attempt of a test",

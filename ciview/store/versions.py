@@ -14,6 +14,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from ciview.errors import CiviewError
+from ciview.store.job_matching import place_again
 
 MIGRATIONS = tuple(sorted(Path(__file__).with_name("migrations").glob("*.sql")))
 STORE_FOLDER = "store"  # Within an export.
@@ -41,6 +42,8 @@ def migrate(connection: DuckDBPyConnection, version: int, target: int | None = N
     for number, script in enumerate(MIGRATIONS[version:target], version + 1):
         connection.execute(script.read_text(encoding="utf-8"))
         connection.execute("update store.meta set format_version = ?", [number])
+    if 0 < version < len(MIGRATIONS):
+        place_again(connection)
 
 
 @lru_cache(maxsize=1)

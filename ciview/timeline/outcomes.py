@@ -74,16 +74,16 @@ def outcomes_of(timeline: Timeline, owners: Owners) -> Outcomes:
     members = members.join(series.filter(~pl.col("of_jobs")), ["config", "test"]).select("config", "test_id", "series")
     layout = Layout(series["first"].to_numpy(), series["stop"].to_numpy())
     words = words.join(members, ["config", "test_id"])
+    passes = _passes(words, series)
     of_jobs = series.filter("of_jobs").select("config", "series", job_test="test")
     jobs = jobs.join(of_jobs, ["config", "job_test"], nulls_equal=True, maintain_order="left")
     statuses = jobs.group_by("series", "execution").agg(
         skipped=(pl.col("status") == "skipped").all(), clear=pl.col("status").is_in(["passed", "skipped"]).all()
     )
     passed_jobs, skipped_jobs = statuses.filter("clear", ~pl.col("skipped")), statuses.filter("skipped")
-    passed = layout.from_words(words["series"], words["word"], words["passed"])
-    passed |= layout.from_executions(passed_jobs["series"], passed_jobs["execution"]) | _implied_passes(
-        executions, layout
-    )
+    passed = layout.from_words(passes["series"], passes["word"], passes["passed"]) - _unmended(words, layout)
+    passed |= layout.from_executions(passed_jobs["series"], passed_jobs["execution"])
+    passed |= _implied_passes(executions, layout)
     skipped = layout.from_words(words["series"], words["word"], words["skipped"])
     skipped |= layout.from_executions(skipped_jobs["series"], skipped_jobs["execution"])
     series = SERIES.of(owners.assigned(series))
@@ -103,6 +103,24 @@ def _series(members: pl.DataFrame, jobs: pl.DataFrame, executions: pl.DataFrame)
             level=pl.when(pl.col("test").is_null()).then(pl.lit("job")).otherwise(pl.lit("test")),
         )
     )
+
+
+def _passes(words: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
+    """A log may say only that a whole class or package passed, under its name. Then so did each of its tests."""
+    tests = series.filter(~pl.col("of_jobs"))
+    grouped = tests.select("config", member="series", test=pl.col("test").str.extract(r"^(.+?)::"))
+    members = grouped.join(tests, ["config", "test"]).select("series", "member")
+    own = words.select("series", "word", "passed")
+    return pl.concat([own, own.join(members, "series").select(series="member", word="word", passed="passed")])
+
+
+def _unmended(words: pl.DataFrame, layout: Layout) -> Bitmap:
+    """Where a stored name failed and did not pass. The pass of its group, or of a name joined to it, does not count."""
+    failing = words.join(words.filter(pl.col("failed") != 0), ["test_id", "word"], how="semi")
+    failing = failing.group_by("series", "test_id", "word").agg(
+        red=pl.col("failed").bitwise_or() & ~pl.col("passed").bitwise_or()
+    )
+    return layout.from_words(failing["series"], failing["word"], failing["red"])
 
 
 def _implied_passes(executions: pl.DataFrame, layout: Layout) -> Bitmap:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 
 import polars as pl
@@ -12,9 +12,12 @@ import polars as pl
 from ciview.settings import JobRule
 from ciview.store import reads
 from ciview.store.database import Store
+from ciview.text.times import CLOCK_SLACK
 from ciview.timeline import shapes
 from ciview.timeline.commit_order import first_parent_line, full_hashes, in_order, natural_key
 from ciview.timeline.configs import with_configs
+from ciview.timeline.identity import with_stable_names
+from ciview.timeline.job_claims import real_jobs, with_shortfalls
 from ciview.timeline.renames import renamed
 from ciview.timeline.shapes import RUN, WORST_FIRST
 
@@ -35,7 +38,8 @@ class Timeline:
     @cached_property
     def names(self) -> pl.DataFrame:
         """Each test_id's present name."""
-        return reads.names(self.store).with_columns(renamed(pl.col("test"), self.renames))
+        names = reads.names(self.store).with_columns(renamed(pl.col("test"), self.renames))
+        return with_stable_names(names, self.store)
 
     @cached_property
     def trunk(self) -> str | None:
@@ -60,7 +64,7 @@ class Timeline:
         landed = {*runs.filter(pushed)["commit"], *self._commits.filter(self._held_by_trunk)["commit"]}
         landed = (landed | set(self.pull_requests["merge_commit"])) - {None}
         runs = runs.with_columns(
-            time=pl.coalesce("started_at", "committed_at"),
+            time=self._believed("started_at", "committed_at"),
             in_merge_queue=in_merge_queue.fill_null(False),
             trunk=pushed | (in_merge_queue & pl.col("commit").is_in(list(landed))).fill_null(False),
             commit_key=pl.coalesce("commit", "run " + pl.col("run")),
@@ -82,7 +86,7 @@ class Timeline:
         ).with_columns(
             commit=pl.coalesce("commit", "commit_right"),
             trunk=pl.col("trunk").fill_null(False) | self._held_by_trunk.fill_null(False),
-            time=pl.coalesce("first_run", "committed_at"),
+            time=self._believed("first_run", "committed_at"),
         )
         line = first_parent_line(
             known.filter("trunk")["commit_key"], dict(self._commits.select("commit", "first_parent").iter_rows())
@@ -105,15 +109,15 @@ class Timeline:
             *RUN, *_OF_THE_RUN, "event", "trunk", "in_merge_queue", "commit_key", run_time="time", run_url="url"
         )
         jobs = self._job_claims.drop(*_OF_THE_RUN, "event").join(of_run, RUN)
-        jobs = jobs.with_columns(time=pl.coalesce("started_at", "run_time"), url=pl.coalesce("url", "run_url"))
+        jobs = jobs.with_columns(time=self._believed("started_at", "run_time"), url=pl.coalesce("url", "run_url"))
         jobs = self._with_positions(jobs).sort("time", *RUN, "job", "job_attempt", "job_id")
-        return shapes.JOBS.of(with_configs(jobs, self.job_rules))
+        return shapes.JOBS.of(with_shortfalls(with_configs(jobs, self.job_rules)))
 
     @cached_property
     def measurements(self) -> pl.DataFrame:
         values = reads.measurements(self.store)
         values = values.join(self.runs.select(*RUN, *_OF_THE_RUN, "trunk", "commit_key", "time"), RUN)
-        values = values.with_columns(time=pl.coalesce("measured_at", "time")).with_columns(measured_at="time")
+        values = values.with_columns(time=self._believed("measured_at", "time")).with_columns(measured_at="time")
         return shapes.MEASUREMENTS.of(self._with_positions(values))
 
     @cached_property
@@ -130,6 +134,13 @@ class Timeline:
         return newest
 
     @property
+    def postdated(self) -> pl.DataFrame:
+        """The runs that have a time in the future, their own or a job's. That time counts as unknown."""
+        starts = pl.concat([frame.select("run", "started_at") for frame in (self._runs, self._job_claims)])
+        doubted = starts.filter(pl.col("started_at").is_not_null(), self._believed("started_at").is_null())
+        return doubted.sort("started_at", "run").unique("run", keep="last", maintain_order=True)
+
+    @property
     def _held_by_trunk(self) -> pl.Expr:
         names = [self.trunk] if self.trunk else ["main", "master"]
         return pl.col("branches").list.eval(pl.element().is_in(names)).list.any()
@@ -142,12 +153,22 @@ class Timeline:
 
     @cached_property
     def _job_claims(self) -> pl.DataFrame:
-        jobs = reads.jobs(self.store)
-        # GitHub lists a job that a re-run did not repeat under the new attempt too, with its old times.
-        same_execution = ("run", "job", "job_index", "job_attempt", "started_at", "duration_s")
-        is_later = pl.col("run_attempt") > pl.col("run_attempt").min().over(same_execution)
-        from_a_service = pl.all_horizontal(pl.col("started_at", "duration_s", "steps").is_not_null())
-        return jobs.filter(~(is_later & from_a_service & pl.col("fact_ids").is_null()))
+        return real_jobs(reads.jobs(self.store), self._stated_runs)
+
+    @cached_property
+    def _stated_runs(self) -> pl.DataFrame:
+        return reads.runs(self.store)
+
+    @cached_property
+    def _horizon(self) -> datetime | None:
+        """Later times come from a wrong clock. If most are later, it is this machine's clock that is wrong."""
+        horizon, starts = datetime.now(UTC) + CLOCK_SLACK, self._runs["started_at"]
+        return None if 2 * (starts > horizon).sum() > starts.count() else horizon
+
+    def _believed(self, *times: str) -> pl.Expr:
+        """The first of these times that is not in the future."""
+        horizon = self._horizon
+        return pl.coalesce(pl.when(pl.col(time) <= horizon if horizon else True).then(time) for time in times)
 
     @cached_property
     def _commit_claims(self) -> pl.DataFrame:
@@ -166,7 +187,6 @@ class Timeline:
     @cached_property
     def _runs(self) -> pl.DataFrame:
         """What a service says of a run, filled in from its jobs and measurements, and from its other attempts."""
-        stated = reads.runs(self.store)
         last_tries = pl.col("job_attempt") == pl.col("job_attempt").max().over(*RUN, "job", "job_index", "config")
         jobs = self._job_claims.with_columns(
             status=pl.when(last_tries & pl.col("may_fail").ne_missing(True)).then("status")
@@ -188,7 +208,7 @@ class Timeline:
         )
         merged = (*_OF_THE_RUN, "event", "started_at", "status", "url")
         runs = (
-            stated.join(implied, RUN, how="full", coalesce=True)
+            self._stated_runs.join(implied, RUN, how="full", coalesce=True)
             .with_columns(pl.coalesce(name, f"{name}_right") for name in merged)
             .drop(f"{name}_right" for name in merged)
             .with_columns(pl.col(name).fill_null(pl.col(name).min().over("run")) for name in (*_OF_THE_RUN, "event"))

@@ -3,10 +3,9 @@
 from ciview.formats.services import buildkite, github, gitlab
 from ciview.records import Format
 
+REPLIES = (github.FORMAT, buildkite.FORMAT, gitlab.FORMAT)
 FORMATS: tuple[Format, ...] = (
-    github.FORMAT,
-    buildkite.FORMAT,
-    gitlab.FORMAT,
+    *REPLIES,
     # These do not say which run they belong to, so the user does, as for a report.
     github.ANNOTATIONS,
     buildkite.ANNOTATIONS,

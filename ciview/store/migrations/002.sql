@@ -5,3 +5,6 @@ alter table store.jobs rename column twin to job_index;
 -- Version 1 said only in words that a job's results were lost.
 alter table store.jobs add column results_missing boolean;
 update store.jobs set results_missing = true where regexp_matches(missing, 'report|artifact|outside any suite');
+
+-- Of a report that retries another's failures: the attempts before its own first.
+alter table store.placements add column earlier_attempts integer default 0;
