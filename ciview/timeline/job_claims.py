@@ -10,7 +10,7 @@ from ciview.timeline.shapes import RUN
 
 _CLOCK_SKEW = timedelta(seconds=5)
 _USUAL_OVER, _USUAL_FROM = 10, 3  # Earlier jobs.
-_STEADY = 0.8  # The lower quartile's share of the median. Test selection, or reports of failures only, give less.
+_STEADY = 0.8  # The lower quartile's share of the median. Where tests are selected by the change, it is less.
 _FEWEST_LOST = 5
 
 
@@ -42,7 +42,10 @@ def with_shortfalls(jobs: pl.DataFrame) -> pl.DataFrame:
         return earlier.over("config", "job").cast(pl.Int64)
 
     usual = pl.col("usual")
-    reported = jobs.filter(listed > 0, pl.col("status") != "pending")
+    passed = pl.col("status") == "passed"
+    # Where only failed jobs leave reports, they often leave only those of the classes that failed.
+    lists_all = ((passed & (listed > 0)).any() | ~passed.any()).over("config", "job")
+    reported = jobs.filter(listed > 0, pl.col("status") != "pending", lists_all)
     short = reported.with_columns(usual=quantile(0.5), low=quantile(0.25)).filter(
         pl.col("low") >= _STEADY * usual, 2 * listed < usual, usual - listed >= _FEWEST_LOST
     )
