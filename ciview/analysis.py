@@ -79,8 +79,12 @@ class Analysis:
         return StateMachine(self.settings.policy, self.outcomes, self.causes, self.verdicts)
 
     @cached_property
+    def benchmark_values(self) -> pl.DataFrame:
+        return benchmarks.directed(self.timeline.measurements, self.settings.benchmarks)
+
+    @cached_property
     def benchmark_fit(self) -> benchmarks.Fit:
-        return benchmarks.fit(self.timeline.measurements.select(benchmarks.VALUES_SCHEMA.names()))
+        return benchmarks.fit(self.benchmark_values)
 
     @cached_property
     def duration_fit(self) -> benchmarks.Fit:

@@ -70,6 +70,15 @@ class ClusterRule:
 
 
 @dataclass(frozen=True)
+class BenchmarkRule:
+    """The direction of the benchmarks whose name and suite these globs match, whatever their files and units say."""
+
+    match: str
+    higher_is_better: bool
+    suite: str | None = None
+
+
+@dataclass(frozen=True)
 class Policy:
     """The rules of the test policy, the tests that it treats apart, and the constants of Ray's state machines."""
 
@@ -97,6 +106,7 @@ class _SettingsFile:
     sources: tuple[Source, ...] = ()
     jobs: tuple[JobRule, ...] = ()
     clusters: tuple[ClusterRule, ...] = ()
+    benchmarks: tuple[BenchmarkRule, ...] = ()
     infrastructure: tuple[re.Pattern[str], ...] = ()
     log_rules: tuple[re.Pattern[str], ...] = ()
     codeowners: str | None = None

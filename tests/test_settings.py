@@ -8,7 +8,7 @@ from ciview import UsageError
 from ciview.disk import paths
 from ciview.disk.paths import default_database
 from ciview.history import History
-from ciview.settings import ClusterRule, JobRule, Policy, Settings, Source, settings_for
+from ciview.settings import BenchmarkRule, ClusterRule, JobRule, Policy, Settings, Source, settings_for
 from tests.histories import load, trunk
 
 EXAMPLE = paths.DEMO_SCENARIO.with_name("ciview.example.toml")
@@ -21,6 +21,7 @@ def test_the_example_shows_every_key_and_works(ci):
         (Source, example["sources"]),
         (JobRule, example["jobs"]),
         (ClusterRule, example["clusters"]),
+        (BenchmarkRule, example["benchmarks"]),
         (Policy, [example["policy"]]),
     ):
         assert set().union(*tables) == {field.name for field in fields(shape)} - {"path"}

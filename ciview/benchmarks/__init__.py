@@ -7,6 +7,6 @@ from ciview.benchmarks.bands import levels, noise
 from ciview.benchmarks.changes import find_changes
 from ciview.benchmarks.comparison import compare
 from ciview.benchmarks.fitting import Fit, fit
-from ciview.benchmarks.series import VALUES_SCHEMA
+from ciview.benchmarks.series import VALUES_SCHEMA, directed
 
-__all__ = ["VALUES_SCHEMA", "Fit", "compare", "find_changes", "fit", "levels", "noise"]
+__all__ = ["VALUES_SCHEMA", "Fit", "compare", "directed", "find_changes", "fit", "levels", "noise"]

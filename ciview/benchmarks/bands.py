@@ -9,6 +9,7 @@ import polars as pl
 
 from ciview.benchmarks.cuts import KEEP
 from ciview.benchmarks.fitting import SMALLEST_STEP, Fit, SeriesFit, fit
+from ciview.benchmarks.robust import log_to_percent
 
 _BAND = 2  # Scales.
 _EACH_SIDE = 25  # The runs before and after the step that `detectable_pct` speaks of.
@@ -54,7 +55,7 @@ def _figures(each: SeriesFit) -> tuple[object, ...]:
     def percent(size: float | None) -> float | None:
         if not size:
             return size
-        return 100 * math.expm1(size) if logarithmic else 100 * size / abs(level) if level else None
+        return log_to_percent(size) if logarithmic else 100 * size / abs(level) if level else None
 
     detectable = None if each.noise is None else percent(KEEP * each.noise * math.sqrt(2 / min(_EACH_SIDE, runs / 2)))
     return (

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from ciview.benchmarks.fitting import Fit, SeriesFit, fit
+from ciview.benchmarks.robust import log_to_percent
 from ciview.benchmarks.steps import Step
 from ciview.formats.benchmarks.units import scale_of
 
@@ -66,7 +67,7 @@ def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]
         sizes = (step.size, step.size - reach, step.size + reach)
         if each.series.logarithmic:
             before, after = math.exp(step.before), math.exp(step.after)
-            percents = [100 * math.expm1(size) for size in sizes]
+            percents = [log_to_percent(size) for size in sizes]
         else:
             before, after = step.before, step.after
             percents = [100 * size / abs(before) for size in sizes] if before else []

@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _LAGS = 8
+_LARGEST_LOG = 300
 _NORMAL_80 = 1.2816  # 80% of a normal variable's deviations are within this many standard ones.
+
+
+def log_to_percent(difference: float) -> float:
+    """A difference of logarithms as a change. The margins of a wild series may be more than a float can hold."""
+    return 100 * math.expm1(min(difference, _LARGEST_LOG))
 
 
 def median(values: Floats) -> float:

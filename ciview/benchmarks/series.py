@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from ciview.benchmarks.robust import Floats
 from ciview.formats.benchmarks.units import higher_is_better, scale_of
+from ciview.frames import matches
 from ciview.records import MEASUREMENT_SCHEMA, TIME
+from ciview.settings import BenchmarkRule
 
 VALUES_SCHEMA = pl.Schema(
     {
@@ -26,6 +28,8 @@ VALUES_SCHEMA = pl.Schema(
 )
 # Units that do not convert are different series, though they share a name.
 _KEY = ["suite", "benchmark", "dimension"]
+# Beyond this a value is a tool's way of saying that it has none, and its squares and ratios would overflow.
+_LARGEST = 1e50
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,26 @@ class Series:
     load: int  # +1 if a slow machine raises the values, -1 if it lowers them, 0 if they do not depend on it.
 
 
+def directed(measurements: pl.DataFrame, rules: Sequence[BenchmarkRule]) -> pl.DataFrame:
+    """The values, each in the direction of the first rule that matches it, if one does."""
+    ruled = (
+        pl.when(
+            matches(pl.col("benchmark"), rule.match), matches(pl.col("suite").fill_null(""), rule.suite or "*")
+        ).then(rule.higher_is_better)
+        for rule in rules
+    )
+    values = measurements.select(VALUES_SCHEMA.names())
+    return values.with_columns(higher_is_better=pl.coalesce(*ruled, "higher_is_better"))
+
+
 def to_points(values: pl.DataFrame) -> pl.DataFrame:
     """One row for each series and position, in that order: the median of its values, in the series' newest unit."""
+    size = pl.col("value").abs()
     values = values.select(
         (pl.col(name) if name in values.columns else pl.lit(None)).cast(kind).alias(name)
         for name, kind in VALUES_SCHEMA.items()
-    ).filter(pl.col("value").is_finite(), pl.col("position").is_not_null())
+    ).filter(size < _LARGEST, pl.col("position").is_not_null())
+    values = values.with_columns(value=pl.when(size > 1 / _LARGEST).then("value").otherwise(0.0))
     units = pl.DataFrame(
         [(unit, *scale_of(unit), higher_is_better(unit)) for unit in values["unit"].unique()],
         {"unit": pl.String, "dimension": pl.String, "factor": pl.Float64, "implied": pl.Boolean},

@@ -34,7 +34,7 @@ class Surprise:
     @property
     def limit_pct(self) -> float | None:
         if self.logarithmic:
-            return 100 * math.expm1(self.limit)
+            return robust.log_to_percent(self.limit)
         return 100 * self.limit / abs(self.usual) if self.usual else None
 
     def distance(self, one: float, other: float) -> float:

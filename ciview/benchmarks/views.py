@@ -8,7 +8,6 @@ from ciview.benchmarks import bands, comparison
 from ciview.benchmarks.changes import find_changes
 from ciview.benchmarks.durations import JOB, JOBS_SUITE
 from ciview.benchmarks.fitting import Fit
-from ciview.benchmarks.series import VALUES_SCHEMA
 from ciview.errors import CiviewError, UsageError
 from ciview.frames import Scope, Shape, flag, integer, matches, number, text, time, view
 from ciview.timeline.commit_order import in_full
@@ -124,18 +123,24 @@ def benchmarks(
     terminal="benchmark suite verdict change_pct base_value head_value unit reason",
     filters="config test",
 )
-def compare(timeline: Timeline, scope: Scope, base: str, head: str, threshold: float | None = None) -> pl.DataFrame:
+def compare(
+    timeline: Timeline,
+    benchmark_values: pl.DataFrame,
+    scope: Scope,
+    base: str,
+    head: str,
+    threshold: float | None = None,
+) -> pl.DataFrame:
     """Each benchmark at `head` against `base`, judged by its own noise, or by a fixed `threshold` in percent.
 
     A filter that matches nothing is an error, so that a misspelt name opens no gate.
     """
     known = {*timeline.commits["commit"].drop_nulls(), *timeline.runs["base"].drop_nulls()}
     base, head = in_full(base, known), in_full(head, known)
-    values = timeline.measurements.select(VALUES_SCHEMA.names())
-    if head not in values["commit"]:
+    if head not in benchmark_values["commit"]:
         raise CiviewError(f"no benchmark was measured at {head}")
     position = timeline.commits.filter(commit=base)["position"].first()
-    found = comparison.compare(values, base, head, threshold, base_position=position)  # type: ignore[arg-type]
+    found = comparison.compare(benchmark_values, base, head, threshold, base_position=position)  # type: ignore[arg-type]
     # Narrowed last, for a benchmark is judged with the rest of its suite.
     for wanted, column in ((scope.config, "suite"), (scope.test, "benchmark")):
         if wanted is not None:

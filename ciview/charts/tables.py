@@ -14,7 +14,7 @@ import polars as pl
 from IPython.display import HTML, display
 
 from ciview.charts.page import part, say_absent, web_address
-from ciview.text.figures import duration, number, share_with_interval, short_commit
+from ciview.text.figures import duration, fixed, number, share_with_interval, short_commit
 from ciview.text.plain import plain, shorten
 
 _COMMITS = {
@@ -132,9 +132,9 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
         text = (
             str(value)
             if name == "pr"
-            else f"{value:,.1f}"
+            else fixed(value, 1)
             if name.endswith(("hours", "_days"))
-            else f"{value:,.2f}"
+            else fixed(value, 2)
             if name.endswith("_cost")
             else number(value)
         )

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ABSURD = 1e15
 _INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
 
 
@@ -16,7 +17,12 @@ def percent(share: float) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return fixed(value) if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def fixed(value: float, places: int = 0, sign: str = "") -> str:
+    """To so many decimal places, unless the number is absurd and would run to hundreds of digits."""
+    return f"{value:{sign},.{places}f}" if abs(value) < _ABSURD else f"{value:{sign}.4g}"
 
 
 def figure(value: float | None, unit: str) -> str:
@@ -25,18 +31,15 @@ def figure(value: float | None, unit: str) -> str:
         return "not measured"
     if unit == "%":
         return percent(value / 100)
-    return (
-        f"{value:,.{int(value < 100)}f} h"
-        if unit == "hours"
-        else f"{value:,.2f}"
-        if unit == "money"
-        else f"{value:,.0f}"
-    )
+    return f"{fixed(value, int(value < 100))} h" if unit == "hours" else fixed(value, 2 if unit == "money" else 0)
 
 
 def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
     """A column that ends in _rate or _pct, and its 95% interval if the row has one."""
-    write = percent if name.endswith("_rate") else "{:+.1f}%".format if "change" in name else "{:.1f}%".format
+
+    def write(value: float) -> str:
+        return percent(value) if name.endswith("_rate") else fixed(value, 1, "+" if "change" in name else "") + "%"
+
     low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
     return write(row[name]), "" if low is None or high is None else f"{write(low)[:-1]} to {write(high)[:-1]}"
 
@@ -47,6 +50,8 @@ def short_commit(name: str) -> str:
 
 def duration(seconds: float) -> str:
     """Such as 1h 41m 28s."""
+    if not 0 <= seconds < _ABSURD:
+        return f"{seconds:.4g}s"
     minutes, whole = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"

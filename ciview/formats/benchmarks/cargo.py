@@ -8,16 +8,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ciview.errors import FormatError
-from ciview.formats.benchmarks.measurements import is_plain_output, report
-from ciview.formats.benchmarks.units import higher_is_better, scale_of
+from ciview.formats.benchmarks.measurements import is_plain_output, metric_name, nanoseconds, read_text, report
+from ciview.formats.benchmarks.units import higher_is_better
 from ciview.records import Batch, Format, Measurement
-from ciview.text.decoding import decode
 from ciview.text.plain import plain
 
-_LIBTEST = re.compile(r"^test (.+?) +\.\.\. bench: +(\d[\d,.]*) (\S+) \(\+/- (\d[\d,.]*)\)", re.MULTILINE)
+# Whatever is printed while a benchmark runs comes between its name and its time.
+_LIBTEST = re.compile(
+    r"^test (.+?) +\.\.\.(?! (?:ok$|ignored|FAILED))(?:.*\n(?!test .* \.\.\.))*?.*?"
+    r"bench: +(\d[\d,.]*) (\S+) \(\+/- (\d[\d,.]*)\)(?: = (\d+) (MB/s))?",
+    re.MULTILINE,
+)
 # A long name has a line to itself. The three times are an estimate between the ends of its confidence interval.
 _CRITERION = re.compile(
-    r"^(?P<name>\S(?:.*\S)?)\n? +time: +\[(?P<times>(?:\d[\d.]* [pnuµμm]?s ?){3})\]",
+    r"^(?P<name>\S(?:.*\S)?)\n? +time: +\[(?P<times>(?:\d[\d.]* [pnuµμm]?s ?){3})\]"
+    r"(?:\s+thrpt: +\[(?P<rates>(?:\d[\d.]* +\w+/s *){3})\])?",
     re.MULTILINE,
 )
 _BINARY = re.compile(r"^ *Running .*[/\\](\w+)-[0-9a-f]{16}\b.*", re.MULTILINE)
@@ -30,7 +35,7 @@ def _matches(head: str) -> bool:
 
 
 def _read(path: Path) -> list[Batch]:
-    text = plain(decode(path.read_bytes()))
+    text = read_text(path)
     if not (measurements := _measurements(text)):
         raise FormatError("it has no line like `test name ... bench: 52 ns/iter (+/- 3)` or `name  time: [...]`")
     return report(measurements, failed=_FAILED.findall(text))
@@ -52,21 +57,23 @@ def _measurements(text: str) -> list[Measurement]:
 
 
 def _libtest(text: str) -> Iterator[Measurement]:
-    for name, value, unit, spread in _LIBTEST.findall(text):
+    for name, value, unit, spread, rate, rate_unit in _LIBTEST.findall(text):
         yield Measurement(
             name, float(value.replace(",", "")), unit, higher_is_better(unit), float(spread.replace(",", ""))
         )
+        if rate:
+            yield Measurement(metric_name(name, "throughput"), float(rate), rate_unit, True)
 
 
 def _criterion(text: str) -> Iterator[Measurement]:
     samples = {name: int(size) for name, size in _SAMPLES.findall(text)}
-    for name, times in _CRITERION.findall(text):
+    for name, times, rates in _CRITERION.findall(text):
         words = times.split()
-        low, value, high = (
-            round(float(size) * scale_of(unit).factor * 1e9, 6)
-            for size, unit in zip(words[::2], words[1::2], strict=True)
-        )
+        low, value, high = map(nanoseconds, words[::2], words[1::2])
         yield Measurement(name, value, "ns/iter", False, round((high - low) / 2, 6), samples.get(name))
+        if rates:
+            rate, unit = rates.split()[2:4]
+            yield Measurement(metric_name(name, "throughput"), float(rate), unit, True, samples=samples.get(name))
 
 
 FORMAT = Format("cargo-bench", _matches, _read)

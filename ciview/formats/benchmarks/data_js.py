@@ -16,7 +16,7 @@ import polars as pl
 
 from ciview.errors import FormatError
 from ciview.formats.benchmarks.measurements import json_error, metric_name, number, objects
-from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.benchmarks.units import higher_is_better, scale_of
 from ciview.formats.members import at
 from ciview.records import TIME, Batch, Commit, Format, Measurement, measurement_frame
 from ciview.text.decoding import decode
@@ -73,7 +73,19 @@ def _listed_runs(entries: dict[str, Any]) -> Iterator[_Run]:
             found = [_measurement(bench, run.get("tool", "")) for bench in objects(run.get("benches"), "benches")]
             commit = _commit(run.get("commit"))
             time = parse_time(str(run["date"])) if run.get("date") else commit.committed_at
-            yield _Run(suite, commit, time, [each for each in found if each], found.count(None))
+            measurements = _directed([each for each in found if each], _STATED.get(run.get("tool", "")))
+            yield _Run(suite, commit, time, measurements, found.count(None))
+
+
+def _directed(measurements: list[Measurement], stated: bool | None) -> list[Measurement]:
+    """A tool states one direction for its whole suite. Where that mixes kinds of unit, each unit knows better."""
+    if stated is None:
+        return measurements
+    mixed = len({scale_of(each.unit).dimension for each in measurements}) > 1
+    return [
+        each if mixed and each.higher_is_better is not None else each._replace(higher_is_better=stated)
+        for each in measurements
+    ]
 
 
 def _matrix_runs(data: dict[str, Any]) -> Iterator[_Run]:
@@ -114,14 +126,12 @@ def _measurement(bench: dict[str, Any], tool: str) -> Measurement | None:
         return None
     # For Go, the action leaves the rest of the line in the unit.
     unit = (bench.get("unit") or "").partition("\t")[0].strip() or None
-    # A tool states one direction for its whole suite, so the unit knows better.
-    direction = higher_is_better(unit)
     samples = _SAMPLES.search(str(bench.get("extra")))
     return Measurement(
         _name(bench["name"]),
         value,
         unit,
-        _STATED.get(tool) if direction is None else direction,
+        higher_is_better(unit),
         # Catch2 gives its spread a unit of its own, which the action drops.
         None if tool == "catch2" else _spread(str(bench.get("range")), value, tool),
         int(samples[1] or samples[2]) if samples else None,

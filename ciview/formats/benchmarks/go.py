@@ -1,13 +1,15 @@
-"""The text of `go test -bench`, as Go's benchmark data format defines it."""
+"""The text of `go test -bench`, as Go's benchmark data format defines it, alone or in the events of `-json`."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from ciview.errors import FormatError
 from ciview.formats.benchmarks.measurements import is_plain_output, metric_name, number, report
 from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.reports import json
 from ciview.records import Batch, Format, Measurement
 from ciview.text.decoding import decode
 from ciview.text.plain import plain
@@ -36,7 +38,24 @@ def _rejoined(text: str) -> str:
 
 
 def _read(path: Path) -> list[Batch]:
-    text = _rejoined(decode(path.read_bytes()))
+    return _report(_rejoined(decode(path.read_bytes())))
+
+
+def benchmarks_in_events(path: Path) -> Batch | None:
+    """The measurements in a file of `go test -json`, if it has any."""
+    with path.open("rb") as file:
+        if not any(b"Benchmark" in line.replace(b"\0", b"") for line in file):  # PowerShell writes UTF-16.
+            return None
+    # A line may be split between events, and those of packages may alternate.
+    outputs: dict[str, list[str]] = defaultdict(list)
+    for event in json.events(path):
+        if event.get("Action") == "output":
+            outputs[event.get("Package", "")].append(event.get("Output", ""))
+    text = _rejoined("\n".join(map("".join, outputs.values())))
+    return _report(text)[0] if _RESULT.search(text) else None
+
+
+def _report(text: str) -> list[Batch]:
     suffixes = {name[len(_PROCESSORS.sub("", name)) :] for name, _ in _RESULT.findall(text)}
     if not suffixes:
         raise FormatError("it has no line like `BenchmarkName-8  1000  52.1 ns/op`")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+import statistics
 from pathlib import Path
 
-from ciview.formats.benchmarks.measurements import number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import metric_name, number, objects, read_json, report
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement
 
@@ -26,6 +27,9 @@ def _read(path: Path) -> list[Batch]:
         else:
             samples = len(result.get("times") or ()) or None
             measurements.append(Measurement(result["command"], mean, "s", False, number(result.get("stddev")), samples))
+            if any(peaks := result.get("memory_usage_byte") or ()):
+                name = metric_name(result["command"], "memory")
+                measurements.append(Measurement(name, statistics.median(peaks), "B", False, samples=len(peaks)))
     return report(measurements, failed=failed)
 
 

@@ -10,10 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from ciview.errors import FormatError
+from ciview.formats.benchmarks.units import higher_is_better
+from ciview.formats.numbers import SECONDS_IN
 from ciview.records import Batch, Measurement, Origin, measurement_frame
 from ciview.text.decoding import decode
+from ciview.text.plain import plain
 
 _LOG_MARKS = re.compile(r"##\[(?:group|error|section)\]|section_start:\d|\x1b_bk;t=|\[Pipeline\] |travis_fold:")
+
+
+def read_text(path: Path) -> str:
+    return plain(decode(path.read_bytes()))
 
 
 def read_json(path: Path) -> Any:
@@ -41,6 +48,18 @@ def number(value: Any) -> float | None:
     except (TypeError, ValueError):
         return None
     return result if math.isfinite(result) else None
+
+
+def nanoseconds(size: str, unit: str) -> float:
+    """For a tool that picks a unit to suit each value."""
+    return round(float(size) * SECONDS_IN[unit] * 1e9, 6)
+
+
+def unit_in_name(metric: str) -> str | None:
+    """The unit at the end of a name such as `peak_bytes` or `rows_per_second`, for a file that gives no other."""
+    words = re.split(r"[-_ ]", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", metric))
+    unit = " ".join(words[-3:] if words[-2:-1] in (["per"], ["Per"]) else words[-1:])
+    return None if unit.lower() in ("min", "h", "b") or higher_is_better(unit) is None else unit
 
 
 def metric_name(benchmark: str, metric: str) -> str:

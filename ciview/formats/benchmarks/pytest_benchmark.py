@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ciview.formats.benchmarks.measurements import number, objects, read_json, report
+from ciview.formats.benchmarks.measurements import metric_name, number, objects, read_json, report, unit_in_name
+from ciview.formats.benchmarks.units import higher_is_better
 from ciview.formats.members import at
 from ciview.records import Batch, Format, Measurement, Origin
 from ciview.text.times import parse_time
@@ -37,6 +38,11 @@ def _read(path: Path) -> list[Batch]:
             deviation = number(at(stats, "stddev"))
             spread = None if deviation is None else deviation / mean**2
             measurements.append(Measurement(name, 1 / mean, "iter/sec", True, spread, at(stats, "rounds"), machine))
+            for key, value in (benchmark.get("extra_info") or {}).items():
+                if type(value) in (int, float) and number(value) is not None:
+                    unit = unit_in_name(key)
+                    label = metric_name(name, key)
+                    measurements.append(Measurement(label, value, unit, higher_is_better(unit), machine=machine))
         else:
             failed.append(name)
     commit, branch = (at(data.get("commit_info"), key) or "" for key in ("id", "branch"))

@@ -61,6 +61,15 @@ def test_data_js_tells_each_value_its_commit_and_direction(read):
     assert batch.warnings == ["left out 1 value with no number"]
 
 
+@pytest.mark.parametrize(("other", "direction"), [("kB", True), ("ops/sec", False)])
+def test_a_stated_direction_wins_unless_the_suite_mixes_kinds_of_unit(read, other, direction):
+    benches = {"name": "free heap", "value": 2, "unit": "MB"}, {"name": "other", "value": 2, "unit": other}
+    assert rows(read("data.js", data_js("customBiggerIsBetter", *benches)), "higher_is_better") == [
+        (direction,),
+        (True,),
+    ]
+
+
 def test_data_js_converts_the_deviation_of_a_time_to_that_of_its_rate(read):
     batch = read("data.js", data_js("pytest", {"name": "t", "value": 100, "unit": "iter/sec", "range": "stddev: 1e-3"}))
     assert rows(batch, "spread") == [(approx(10),)]
@@ -207,6 +216,7 @@ a group/with a very long name
     assert rows(read("cargo-bench", text), "benchmark", "value", "unit", "spread", "samples") == [
         ("lex::small", 1204.5, "ns/iter", 1010, None),
         ("fold", 1010, "ns/iter", 20, 50),
+        ("fold - throughput", 1.1, "GiB/s", None, 50),
         ("a group/with a very long name", 2e6, "ns/iter", 1e6, None),
     ]
 
@@ -247,9 +257,68 @@ def test_hyperfine_leaves_out_a_command_that_sometimes_failed(read):
     assert batch.warnings == ["no value for curl"]
 
 
+def test_cargo_reads_a_line_that_other_output_splits(read):
+    text = "test a ... ignored\ntest b ... Criterion.rs ERROR: no cache\nmore\nbench: 1,200 ns/iter (+/- 3) = 9 MB/s\n"
+    assert rows(read("cargo-bench", text), "benchmark", "value") == [("b", 1200), ("b - throughput", 9)]
+
+
+def test_further_metrics_of_hyperfine_and_pytest_benchmark(read):
+    timed = {"results": [{"command": "ls", "mean": 1, "memory_usage_byte": [5, 7, 6]}]}
+    assert rows(read("hyperfine", timed), *VALUE)[1:] == [("ls - memory", 6, "B", False)]
+    noted = {"benchmarks": [{"fullname": "a", "stats": {"mean": 1}, "extra_info": {"peak_MB": 3, "gpu": True}}]}
+    assert rows(read("pytest-benchmark", noted), *VALUE)[1:] == [("a - peak_MB", 3, "MB", False)]
+
+
+def test_benchmarkdotnet_tells_jobs_apart_and_keeps_diagnosers(read):
+    def case(job, mean, **more):
+        statistics = mean and {"Mean": mean, "StandardDeviation": 1, "N": 15}
+        return {"DisplayInfo": f"H.Crc: {job} [N=1]", "FullName": "K.H.Crc(N: 1)", "Statistics": statistics, **more}
+
+    metrics = [
+        {"Value": 64, "Descriptor": {"Id": "Allocated Memory", "Unit": "B", "TheGreaterTheBetter": False}},
+        {"Value": 0.5, "Descriptor": {"Id": "Gen0Collects", "Unit": "Count", "TheGreaterTheBetter": False}},
+    ]
+    cases = [
+        case("Job-QXKJTB(Runtime=.NET 8.0)", 52),
+        case("ShortRun(WarmupCount=3)", 50, Memory={"BytesAllocatedPerOperation": 64}, Metrics=metrics),
+        case("Dry", None),
+    ]
+    batch = read("benchmarkdotnet", {"Title": "H", "Benchmarks": cases})
+    assert rows(batch, *VALUE) == [
+        ("K.H.Crc(N: 1) (Runtime=.NET 8.0)", 52, "ns", False),
+        ("K.H.Crc(N: 1) (ShortRun)", 50, "ns", False),
+        ("K.H.Crc(N: 1) (ShortRun) - B/op", 64, "B/op", False),
+        ("K.H.Crc(N: 1) (ShortRun) - Gen0Collects", 0.5, "Count", False),
+    ]
+    assert batch.warnings == ["no value for K.H.Crc(N: 1) (Dry)"]
+
+
+def test_bencher_in_both_versions(read):
+    measures = {"latency": {"value": 88, "lower_value": 87, "upper_value": 91}, "throughput": {"value": 5}}
+    assert rows(read("bencher", {"a": measures, "b": {"score": {"value": 1}}}), *VALUE, "spread") == [
+        ("a", 88, "ns", False, 2),
+        ("a - throughput", 5, "ops/s", True, None),
+        ("b - score", 1, None, None, None),
+    ]
+    entry = {"parameters": {"n": 3}, "measures": {"latency": {"median": 4, "p99": 9}}}
+    assert rows(read("bencher", {"a": [entry]}), "benchmark", "value") == [("a (n=3)", 4), ("a (n=3) - p99", 9)]
+
+
+def test_google_benchmark_text_of_old_versions(read):
+    text = "Benchmark   Time   CPU Iterations\n-----\nBM_Copy/8   12 ns   12 ns   5000   2MB/s   4k items/s\n"
+    assert rows(read("google-benchmark-text", text), "value", "unit") == [
+        (12, "ns/iter"),
+        (2**21, "B/s"),
+        (4096, "items/s"),
+    ]
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        '{"size": {"small": {"value": "4px"}}}',
+        '{"files": [{"filepath": "a.js", "messages": []}]}',
+        "##[group]Run node bench\na x 12 ops/sec ±0.91% (88 runs sampled)\n",
         "",
         "benchmark,value\nBenchmarkA,5\n",
         '{"results": [{"name": "a", "mean": 1}], "benchmarks": []}',
