@@ -16,6 +16,7 @@ from ciview.settings import ClusterRule
 from ciview.store import reads
 from ciview.store.database import Store
 from ciview.store.shapes import FAILED_ATTEMPTS
+from ciview.timeline.identity import without_failed_parents
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
 
@@ -50,6 +51,7 @@ def failed_tests(
         .join(jobs.select("job_id", "config", "execution"), "job_id")
         .join(outcomes.members, ["config", "test_id"])
         .join(timeline.names, "test_id")
+        .pipe(without_failed_parents)
     )
     # Some runners keep the message of only one attempt.
     any_message = pl.col("message_id").sort_by("attempt").drop_nulls().last().over("job_id", "series")

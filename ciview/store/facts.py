@@ -12,7 +12,7 @@ import polars as pl
 
 from ciview.records import ORIGIN_FIELDS, TIME, Batch, Commit, Job, PullRequest, Run
 from ciview.text.plain import plain
-from ciview.text.secrets import redact
+from ciview.text.secrets import SIGN_IN_NAME, redact, redact_name
 
 _MESSAGE_CHARACTERS = 16_000
 
@@ -23,6 +23,7 @@ TEXT_COLUMNS = {
 }
 BY_FACT = ("commits", "pull_requests", "runs", "jobs", "logs", "results", "measurements", "placements", "shadowed")
 _RUN_FIELDS = ("run", "run_attempt", "commit", "branch", "pr", "base", "workflow", "time")
+_NAMES = frozenset({"test", "benchmark", "job", "config", "workflow", "suite", "name", "source"})
 _RELEASED_AS = {"job_index": "twin"}  # A digest keeps a column's first name, so that stored facts are still known.
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
@@ -122,6 +123,8 @@ def cleaned(name: str, value: Any) -> Any:
         return value if len(value) <= _MESSAGE_CHARACTERS else f"{value[:half]}\n…\n{value[-half:]}"
     if name in ("log", "url", "extra", "step", "subject", "title"):
         value = redact(value)
+    elif name in _NAMES:
+        value = redact_name(value)
     return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows half a character.
 
 
@@ -162,7 +165,8 @@ def _split(frame: pl.DataFrame, batch: Batch, table: str, first: int) -> tuple[l
             rows = rows.with_columns(offset_us=pl.when(offset != 0).then(offset))
         rows, groups = rows.drop(*varying, "apart", strict=False), groups.drop("apart", strict=False)
         heads = [{k: cleaned(k, v) for k, v in head.items() if v is not None} for head in groups.iter_rows(named=True)]
-    heads = [batch.origin.known() | head | {"keyed": batch.keyed} for head in heads]
+    origin = {name: cleaned(name, value) for name, value in batch.origin.known().items()}
+    heads = [origin | head | {"keyed": batch.keyed} for head in heads]
     for sequence, head in enumerate(heads):
         if batch.keyed and "commit" in varying and table == "results" and "run" not in head:
             head["sequence"] = sequence
@@ -187,7 +191,8 @@ def _with_digests(rows: pl.DataFrame, table: str, texts: dict[str, dict[int, str
         if name in rows.columns:
             column = rows[name].cast(pl.String)
             distinct = column.drop_nulls().unique(maintain_order=True)
-            stored = [cleaned(name, text) for text in distinct] if dictionary == "texts" else distinct.to_list()
+            as_they_are = dictionary == "names" and not distinct.str.contains(SIGN_IN_NAME).any()
+            stored = distinct.to_list() if as_they_are else [cleaned(name, text) for text in distinct]
             digests = pl.Series(map(digest_of, stored), dtype=pl.Int64)
             texts[dictionary].update(zip(digests, stored, strict=True))
             rows = rows.with_columns(column.replace_strict(distinct, digests, default=None, return_dtype=pl.Int64))

@@ -115,7 +115,7 @@ def _weight(batch: Batch) -> int:
 
 
 def _write_documents(connection: Connection, project: str, load_id: int, documents: list[_Pending]) -> list[int]:
-    rows = [(d.key, d.name.encode(errors="replace").decode(), d.complete) for d in documents]
+    rows = [(d.key, facts.cleaned("name", d.name), d.complete) for d in documents]
     schema = {"key": pl.String, "name": pl.String, "complete": pl.Boolean}
     connection.register("incoming", pl.DataFrame(rows, schema, orient="row").with_row_index("n"))
     connection.execute(

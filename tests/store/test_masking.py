@@ -34,3 +34,11 @@ def test_a_stored_history_can_be_masked(ci, tmp_path, monkeypatch):
     assert (ci.mask_secrets(), ci.mask_secrets()) == (3, 0)
     assert SECRET.encode() not in ci.path.read_bytes()
     assert ci.sql("select message from results").item().startswith("bad token ")
+
+
+def test_names_are_masked_as_they_are_loaded(ci, tmp_path):
+    token = "ghp_" + "a1B2" * 9
+    (tmp_path / "r.csv").write_text(f"run,test,status\n1,test_login[{token}],failed\n1,test_logout,passed\n")
+    ci.load(tmp_path / "r.csv", job=f"deploy ({token})")
+    results = ci.sql("select test, config from results order by test")
+    assert results.rows() == [("test_login[***]", "deploy (***)"), ("test_logout", "deploy (***)")]
