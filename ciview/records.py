@@ -60,6 +60,7 @@ class Commit:
     author: str | None = None
     committed_at: datetime | None = None
     url: str | None = None
+    paths: tuple[str, ...] | None = None  # Those that it changed, against its first parent.
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,12 @@ def commits(store: Store) -> pl.DataFrame:
     return shapes.COMMITS.of(_query(store, sql("commits")))
 
 
+def changed_files(store: Store) -> pl.DataFrame:
+    query = """select distinct commit, unnest(paths) as path from store.commits join store.facts using (fact_id)
+               where project = $project order by all"""
+    return shapes.CHANGED_FILES.of(_query(store, query))
+
+
 def pull_requests(store: Store) -> pl.DataFrame:
     return shapes.PULL_REQUESTS.of(_query(store, sql("pull_requests")))
 

@@ -31,6 +31,7 @@ COMMITS = Shape(
     time("committed_at", "When it was committed"),
     "url",
 )
+CHANGED_FILES = Shape("a path that a commit changed", "commit", text("path", "The path, from the repository's root"))
 PULL_REQUESTS = Shape(
     "a pull request",
     "pr",

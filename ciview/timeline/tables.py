@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.frames import Shape, integer, text
 from ciview.store import reads
-from ciview.store.shapes import PULL_REQUESTS
+from ciview.store.shapes import CHANGED_FILES, PULL_REQUESTS
 from ciview.timeline.shapes import ANNOTATIONS, JOBS, MEASUREMENTS, RUNS
 from ciview.timeline.timeline import Timeline
 
@@ -83,4 +83,5 @@ TABLES = {
     "logs": _table(_LOGS, _logs),
     "measurements": _table(_MEASUREMENTS, lambda timeline: timeline.measurements),
     "pull_requests": _table(PULL_REQUESTS, lambda timeline: timeline.pull_requests),
+    "changed_files": _table(CHANGED_FILES, lambda timeline: timeline.changed_files),
 }

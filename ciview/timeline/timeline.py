@@ -104,6 +104,10 @@ class Timeline:
         return shapes.COMMITS.of(positions.join(known, "commit_key", maintain_order="left"))
 
     @cached_property
+    def changed_files(self) -> pl.DataFrame:
+        return reads.changed_files(self.store).with_columns(pl.col("commit").replace(self._commit_names))
+
+    @cached_property
     def jobs(self) -> pl.DataFrame:
         of_run = self.runs.select(
             *RUN, *_OF_THE_RUN, "event", "trunk", "in_merge_queue", "commit_key", run_time="time", run_url="url"
@@ -175,12 +179,15 @@ class Timeline:
         return reads.commits(self.store)
 
     @cached_property
+    def _commit_names(self) -> dict[str, str]:
+        described = full_hashes([*self._commit_claims["commit"], *self._runs["commit"].drop_nulls()], described=True)
+        return {sha: name for name, sha in sorted(described.items())}
+
+    @cached_property
     def _commits(self) -> pl.DataFrame:
         """What is known of commits, under the names that runs use for them."""
-        claims = self._commit_claims
-        described = full_hashes([*claims["commit"], *self._runs["commit"].drop_nulls()], described=True)
-        names = {sha: name for name, sha in sorted(described.items())}
-        return claims.with_columns(
+        names = self._commit_names
+        return self._commit_claims.with_columns(
             pl.col("commit", "first_parent").replace(names), pl.col("parents").list.eval(pl.element().replace(names))
         )
 

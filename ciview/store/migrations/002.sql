@@ -8,3 +8,5 @@ update store.jobs set results_missing = true where regexp_matches(missing, 'repo
 
 -- Of a report that retries another's failures: the attempts before its own first.
 alter table store.placements add column earlier_attempts integer default 0;
+
+alter table store.commits add column paths text[];
