@@ -74,7 +74,7 @@ def _tests(name: str, entries: list[Object]) -> list[Test]:
     """A result of unknown status only holds the place of a test that may not get to run."""
     if ran := [[_attempt(name, entry)] for entry in entries if _ran(entry)]:
         return building.with_retries(name, ran)
-    return [] if all(map(_is_retry, entries)) else [Test(name, [Attempt("skipped", None, "never ran")])]
+    return [] if all(map(_is_retry, entries)) else [Test(name, [building.NEVER_RAN])]
 
 
 def _attempt(name: str, entry: Object) -> Attempt:

@@ -22,10 +22,11 @@ _STATUSES = building.outcomes(
 
 def _read(path: Path) -> Iterator[Batch]:
     targets: dict[tuple[str, str], dict[int, list[Object]]] = defaultdict(lambda: defaultdict(list))
-    times, kinds = [], set[str]()
+    times, kinds, ending = [], set[str](), None
     for event in json.events(path):
         kinds |= event.keys()
         times.append(at(event, "started", "startTimeMillis") or at(event, "started", "startTime"))
+        ending = at(event, "finished", "exitCode", "name") or ending
         if "testResult" in event:
             target = at(event, "id", "testResult")
             targets[_key(target)][int(target.get("attempt", 1))].append(event["testResult"])
@@ -37,7 +38,13 @@ def _read(path: Path) -> Iterator[Batch]:
         Test(label, [_attempt(label, attempts[number]) for number in sorted(attempts)], configuration)
         for (label, configuration), attempts in targets.items()
     ]
-    yield building.report(tests, times=times, cut_short=kinds.isdisjoint(("finished", "lastMessage")))
+    yield building.report(
+        tests,
+        times=times,
+        cut_short=kinds.isdisjoint(("finished", "lastMessage")),
+        failure=None if ending in (None, "SUCCESS", "NO_TESTS_FOUND") else f"Bazel ended with {ending}",
+        interrupted=ending == "INTERRUPTED",
+    )
 
 
 def _key(target: Object) -> tuple[str, str]:
@@ -56,7 +63,7 @@ def _attempt(label: str, shards: list[Object]) -> Attempt:
         return Attempt("failed", span, failed.get("statusDetails") or f"{label} {failed['status']}")
     if all(shard.get("cachedLocally") or at(shard, "executionInfo", "cachedRemotely") for shard in shards):
         return Attempt("skipped", None, "cached")
-    return Attempt("skipped" if "skipped" in statuses else "passed", span)
+    return building.NEVER_RAN if "skipped" in statuses else Attempt("passed", span)
 
 
 def _matches(head: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +26,8 @@ _MAX_ATTEMPTS = 1_000  # For a report that only counts them.
 # What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
 BANNER = r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+"
 OUTSIDE_TESTS = "(outside any test)"
+INTERRUPTED = "the run was interrupted"
+REST_OF_TESTS = f"the rest of its tests: {INTERRUPTED}"
 
 Outcome = Literal["passed", "failed", "skipped"]
 
@@ -36,10 +38,18 @@ class Attempt(NamedTuple):
     message: str | None = None
 
 
+NEVER_RAN = Attempt("skipped", None, "never ran")  # Unlike a test that someone chose to skip.
+
+
 class Test(NamedTuple):
     name: str
     attempts: Sequence[Attempt]
     scope: str = ""  # Its file or suite, which joins its name only if another scope has that name too.
+    hidden_failure: str | None = None  # Why it fails its job although its last attempt did not fail.
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.hidden_failure) or any(last.status == "failed" for last in self.attempts[-1:])
 
 
 def check_size(path: Path) -> None:
@@ -65,26 +75,71 @@ def report(
     cut_short: bool = False,
     warnings: Sequence[str] = (),
     starts: Iterable[object] | None = None,
+    failure: str | None = None,
+    interrupted: bool = False,
+    running: Sequence[str] = (),
 ) -> Batch:
     """The tests as a batch. Its job began at the earliest of `times`, on the one machine that `hosts` name.
 
-    A format that is `copied` gives the `starts` of its attempts, and its rows are keyed.
+    `failure` is the runner's word that the run failed, which counts where no test shows it. `running` names the tests
+    that a stream of events breaks off in. A format that is `copied` gives the `starts` of its attempts, and is keyed.
     """
-    origin = Origin(time=earliest(times), runner=only_host(hosts))
-    whole = batch(origin, list(numbered(tests)), cut_short=cut_short, warnings=warnings)
+    tests = list(tests)
+    failure = failure or (INTERRUPTED if interrupted else None)
+    verdict = hidden_failure(tests)
+    if not any(test.failed for test in tests):
+        if running:
+            verdict = f"the run broke off in {running[0]}"
+        elif cut_short:  # The test that failed may be in the part that is lost.
+            verdict = failure
+        elif failure:
+            tests.append(Test(OUTSIDE_TESTS, [Attempt("failed", None, failure)]))
+    whole = batch(
+        Origin(time=earliest(times), runner=only_host(hosts)),
+        list(numbered(tests)),
+        cut_short=cut_short or bool(running),
+        warnings=warnings,
+        missing=_unreached(tests, interrupted),
+        verdict=verdict,
+    )
     if starts is None:
         return whole
     return replace(whole, keyed=True, starts=frozenset(round(time.timestamp() * 1000) for time in _times(starts)))
 
 
-def batch(origin: Origin, results: list[Result], *, cut_short: bool, warnings: Sequence[str]) -> Batch:
-    missing = "the end of its report" if cut_short else None if results else "any test: its report is empty"
+def _unreached(tests: list[Test], interrupted: bool) -> str | None:
+    if interrupted:
+        return REST_OF_TESTS
+    attempts = [attempt for test in tests if test.name != OUTSIDE_TESTS for attempt in test.attempts]
+    nothing_ran = all(attempt.status == "skipped" for attempt in attempts) and NEVER_RAN in attempts
+    return "any result: no test in its report ran" if nothing_ran else None
+
+
+def hidden_failure(tests: Iterable[Test]) -> str | None:
+    return next((test.hidden_failure for test in tests if test.hidden_failure), None)
+
+
+def batch(
+    origin: Origin,
+    results: list[Result],
+    *,
+    cut_short: bool,
+    warnings: Sequence[str],
+    missing: str | None = None,
+    verdict: str | None = None,
+) -> Batch:
+    """`verdict` says why the job failed, where the last attempts of its tests would make it pass."""
     if cut_short:
+        missing = "the end of its report"
         warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
+    elif not results:
+        missing, warnings = "any test: its report is empty", ["it holds no tests"]
     elif missing:
-        warnings = ["it holds no tests"]
-    jobs = [Job(origin, missing=missing, results_missing=True)] if missing else []
-    return Batch(origin, results=result_frame(results), jobs=jobs, warnings=warnings)
+        warnings = [f"it lacks {missing}", *warnings]
+    job = Job(
+        origin, "failed" if verdict else None, message=verdict, missing=missing, results_missing=bool(missing) or None
+    )
+    return Batch(origin, results=result_frame(results), jobs=[job] if missing or verdict else [], warnings=warnings)
 
 
 def numbered(tests: Iterable[Test]) -> Iterator[Result]:
@@ -118,6 +173,27 @@ def with_retries(name: str, executions: Iterable[Sequence[Attempt]], scope: str 
         else:
             tests.append(list(attempts))
     return [Test(name, attempts, scope) for attempts in tests]
+
+
+def repeated(name: str, repeats: Sequence[Sequence[Attempt]], scope: str = "") -> Test:
+    """A test that was told to run several times. Unlike a retry, a later pass makes up for no failure."""
+    failed = [attempts[-1].status == "failed" for attempts in repeats]
+    hidden = f"{name} failed in {sum(failed)} of {len(failed)} repeats" if any(failed) and not failed[-1] else None
+    return Test(name, [attempt for attempts in repeats for attempt in attempts], scope, hidden)
+
+
+def as_repeats(tests: Iterable[Test]) -> list[Test]:
+    """For a runner in which no two tests can share a name."""
+    repeats: dict[tuple[str, str], list[Sequence[Attempt]]] = defaultdict(list)
+    for test in tests:
+        repeats[test.name, test.scope].append(test.attempts)
+    return [repeated(name, each, scope) for (name, scope), each in repeats.items()]
+
+
+def counted_failures(*counts: object) -> str | None:
+    """The `failure` of a report whose totals have these counts of failures and errors."""
+    total = sum(int(text) for text in map(str, counts) if text.isdecimal() and len(text) < 10)
+    return f"the report counts {count(total, 'failure')} that no test shows" if total else None
 
 
 def failures_before(retries: object, messages: Sequence[str | None] = ()) -> list[Attempt]:

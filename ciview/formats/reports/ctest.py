@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from ciview.formats.reports import building, xml
-from ciview.formats.reports.building import Attempt, Test
+from ciview.formats.reports.building import Attempt, Outcome, Test
 from ciview.records import Batch, Format
 from ciview.text.decoding import decode
 
@@ -33,10 +33,17 @@ def _test(test: Element) -> Test:
     status = building.outcome(test.get("Status"), _STATUSES, name)
     measured = {each.get("name"): each.findtext("Value") for each in test.iter("NamedMeasurement")}
     reason = measured.get("Exit Code") if status == "failed" else measured.get("Completion Status")
+    if status == "skipped":
+        status = not_run(reason)
     message = None if status == "passed" else building.message(reason, _output(test.find("Results/Measurement/Value")))
     return Test(
         name, [Attempt(status, building.seconds(measured.get("Execution Time")), message)], test.findtext("Path", "")
     )
+
+
+def not_run(reason: str | None) -> Outcome:
+    """CTest fails a test that it could not start, for want of its program, a file or a fixture."""
+    return "skipped" if (reason or "").startswith(("SKIP_", "Disabled")) else "failed"
 
 
 def _output(value: Element | None) -> str | None:

@@ -18,8 +18,15 @@ _STATUSES = building.outcomes(passed="passed", failed="failed", skipped="skipped
 def _read(path: Path) -> Iterator[Batch]:
     document = json.parse(path, "results")
     results = document.get("results")
-    tests = [_test(entry, at(results, "tool", "name")) for entry in json.whole(results, "tests")]
-    yield building.report(tests, times=[at(results, "summary", "start")], cut_short=json.is_unfinished(document))
+    tool = at(results, "tool", "name")
+    tests = [_test(entry, tool) for entry in json.whole(results, "tests")]
+    shown = any(attempt.status == "failed" for test in tests for attempt in test.attempts)  # Some count retries too.
+    yield building.report(
+        building.as_repeats(tests) if tool == "playwright" and all("::" in test.name for test in tests) else tests,
+        times=[at(results, "summary", "start")],
+        cut_short=json.is_unfinished(document),
+        failure=None if shown else building.counted_failures(at(results, "summary", "failed")),
+    )
 
 
 def _test(entry: Object, tool: str | None) -> Test:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ciview.errors import FormatError
 from ciview.formats.reports import building, json
-from ciview.formats.reports.building import Attempt
+from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
 from ciview.records import Batch, Format
 
@@ -18,6 +18,7 @@ _ENDINGS = building.outcomes(passed="pass", failed="fail", skipped="skip")
 _EVENT = re.compile(r'^\{.*"Action": ?"(?:start|run|pause|cont|pass|fail|skip|output|bench|build-\w+)"', re.M)
 _CACHED = re.compile(r"ok\s+\S+\s+\(cached\)")
 _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+_FRAMING = re.compile(r"^ *(?:=== (?:RUN|PAUSE|CONT|NAME) .*|--- (?:FAIL|PASS|SKIP): .*)(?:\n|\Z)", re.M)
 _KEPT_LINES = 2_000
 
 
@@ -30,11 +31,16 @@ class _Package:
     output: dict[str, deque[str]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=_KEPT_LINES)))
 
     def text(self, test: str) -> str:
-        return "".join(self.output.pop(test, ())).strip()
+        return unframed("".join(self.output.pop(test, ()))) or ""
+
+
+def unframed(output: str) -> str | None:
+    """What a test said, without the lines that Go prints around it. A subtest's parent has often said nothing."""
+    return _FRAMING.sub("", output).strip() or None
 
 
 def _read(path: Path) -> Iterator[Batch]:
-    executions: dict[str, list[list[Attempt]]] = defaultdict(list)
+    tests: dict[str, Test] = {}
     packages: dict[str, _Package] = defaultdict(_Package)
     builds: dict[str, str] = defaultdict(str)
     times: list[object] = []
@@ -50,24 +56,38 @@ def _read(path: Path) -> Iterator[Batch]:
             package = packages[name]
             package.running.pop(test, None)
             text = package.text(test)
-            message = None if action == "pass" else text
+            message = None if action == "pass" else text or None
             package.ended.append((test, Attempt(_ENDINGS[action], building.seconds(event.get("Elapsed")), message)))
         elif action in _ENDINGS:
             package = packages.pop(name, _Package())
             cached = any(map(_CACHED.match, package.output[""]))
-            for test, attempt in _finished(package, event, builds):
-                earlier = executions[building.member_name(name, test) if test else name]
-                # A cached test did not run. For a rerun, though, the cache shows that this same code passes.
-                earlier.append([Attempt("skipped", None, "cached") if cached and not earlier else attempt])
+            _add(tests, name, _finished(package, event, builds), cached)
         if action and not any(times):
             times = [event.get("Time")]
     if not times:
         raise FormatError("it holds no events of `go test -json`")
     for name, package in packages.items():
-        for test, attempt in package.ended:
-            executions[building.member_name(name, test)].append([attempt])
-    tests = (test for name, attempts in executions.items() for test in building.with_retries(name, attempts))
-    yield building.report(tests, times=times, cut_short=any(p.running or p.ended for p in packages.values()))
+        _add(tests, name, package.ended, cached=False)
+    yield building.report(
+        tests.values(),
+        times=times,
+        cut_short=any(package.ended for package in packages.values()),
+        running=[building.member_name(name, test) for name, package in packages.items() for test in package.running],
+    )
+
+
+def _add(tests: dict[str, Test], package: str, ended: list[tuple[str, Attempt]], cached: bool) -> None:
+    """Within one execution of a package, `-count` repeats a test. In a later one, it is rerun."""
+    repeats: dict[str, list[list[Attempt]]] = defaultdict(list)
+    for test, attempt in ended:
+        repeats[building.member_name(package, test) if test else package].append([attempt])
+    for name, attempts in repeats.items():
+        latest, earlier = building.repeated(name, attempts), tests.get(name)
+        if earlier is None:
+            # A cached test did not run. For a rerun, though, the cache shows that this same code passes.
+            tests[name] = Test(name, [Attempt("skipped", None, "cached")]) if cached else latest
+        elif any(attempt.status != "skipped" for attempt in latest.attempts):
+            tests[name] = latest._replace(attempts=[*earlier.attempts, *latest.attempts])
 
 
 def _unbuilt(line: str) -> Iterator[Object]:
@@ -83,7 +103,12 @@ def _finished(package: _Package, ending: Object, builds: dict[str, str]) -> list
         return package.ended
     # A panic or a time-out leaves tests unfinished. Those that were only waiting for their turn did not fail.
     attempts = package.ended + [
-        (test, Attempt("skipped") if action == "pause" else Attempt("failed", None, f"{package.text(test)}\n{output}"))
+        (
+            test,
+            Attempt("skipped")
+            if action == "pause"
+            else Attempt("failed", None, f"{package.text(test)}\n{output}".strip()),
+        )
         for test, action in package.running.items()
     ]
     if not any(attempt.status == "failed" for _, attempt in attempts):

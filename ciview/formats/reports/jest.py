@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from ciview.formats.members import at
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
@@ -18,7 +19,20 @@ def _read(path: Path) -> Iterator[Batch]:
     document = json.parse(path, "testResults")
     files = sorted(json.objects(document, "testResults"), key=_path)  # They finish in any order.
     tests = [test for file in files for test in _tests(file)]
-    yield building.report(tests, times=[document.get("startTime")], cut_short=json.is_unfinished(document))
+    yield building.report(
+        tests,
+        times=[document.get("startTime")],
+        cut_short=json.is_unfinished(document),
+        failure=_failure(document),
+        interrupted=document.get("wasInterrupted") is True,
+    )
+
+
+def _failure(document: Object) -> str | None:
+    if document.get("success") is not False or document.get("wasInterrupted"):
+        return None
+    error = building.message(at(document, "runExecError", "message"), at(document, "runExecError", "stack"))
+    return error or "the run failed though no test did, as when coverage is below its threshold"
 
 
 def _path(file: Object) -> str:
@@ -30,7 +44,7 @@ def _tests(file: Object) -> list[Test]:
     entries = json.whole(file, "assertionResults") or json.whole(file, "testResults")
     tests = [_test(entry, scope) for entry in entries]
     crashed = file.get("status") == "failed" or file.get("testExecError")
-    if crashed and not any(test.attempts[-1].status == "failed" for test in tests):
+    if crashed and not any(test.failed for test in tests):
         tests.append(Test(scope, [Attempt("failed", None, file.get("message") or file.get("failureMessage"))]))
     return tests
 

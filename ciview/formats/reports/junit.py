@@ -13,8 +13,9 @@ from xml.etree.ElementTree import Element
 import polars as pl
 
 from ciview.errors import FormatError
-from ciview.formats.reports import bare_cases, bazel_attempts, building, xml
+from ciview.formats.reports import bare_cases, bazel_attempts, building, ctest, go_test, junit_repeats, xml
 from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, case_name, content, hides_retries, seconds
+from ciview.formats.reports.junit_repeats import Case
 from ciview.records import Batch, Format, Job, Origin
 from ciview.text.figures import count
 
@@ -27,7 +28,6 @@ _PRODUCERS = re.compile(
     r"(?P<pytest>pytest(?: tests)?)|(?P<jest>jest tests)|(?P<vitest>vitest tests)"
     r"|(?P<mocha>Mocha Tests)|(?P<rspec>rspec\d*)"
 )
-# Two of these producers' tests may share a title, and they never repeat a case for a retry.
 _HIDDEN_RETRIES = {
     "jest": hides_retries("jest-junit", "load the output of `jest --json` instead"),
     "vitest": hides_retries("Vitest's JUnit reporter", "load the output of `--reporter=json` instead"),
@@ -38,6 +38,7 @@ _HIDDEN_RETRIES = {
 }
 _VOCABULARY = (*_ROOTS, *_FAILURES, *_RETRIES, *_OTHER_TAGS)
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_GO_TEST = re.compile(r"Test\w*(?:/\S*)?")
 _EXCEPTION_CLASS = re.compile(r"[\w.$:\\]+(?:Error|Exception|Failure)")
 
 _Row = tuple[Any, ...]  # A Result. A plain tuple is made in a third of the time.
@@ -84,26 +85,30 @@ def _from_tree(tree: xml.Tree) -> Batch:
         if element.tag == "testcase" and not any(child.tag in _FAILURES for child in element):
             parent.remove(element)
     suites = list(_suites(tree.root, tree.root, (), 0))
-    cases = [(suite, *_cases(suite)) for suite in suites]
+    cases = [(suite, *_cases(suite, tree.cut_short)) for suite in suites]
     names = [name for _, names, _ in cases for name in names]
     letters = "".join(names)
+    verdict = next(filter(None, (_unshown(suite.element) for suite in suites)), None) if tree.cut_short else None
     if len(set(names)) == len(names) and letters.isascii() and letters.isprintable():
         results: list[Any] = [row for _, _, rows in cases for row in rows]
     else:
-        results = list(building.numbered(_tests(cases)))
+        tests = list(_tests(cases))
+        results, verdict = list(building.numbered(tests)), verdict or building.hidden_failure(tests)
     origin = Origin(
         time=building.earliest(suite.element.get("timestamp") for suite in suites),
         runner=building.only_host(suite.element.get("hostname") for suite in suites if suite.producer != "playwright"),
     )
     warnings = [*tree.warnings, *_hidden_retries(tree.root, suites)]
-    batch = building.batch(origin, results, cut_short=tree.cut_short, warnings=warnings)
-    if (lost := len(list(tree.root.iter("testcase"))) - len(names)) > 0:
+    interrupted = building.OUTSIDE_TESTS in names and any(map(_is_interrupted, tree.root.iter("testcase")))
+    missing = building.REST_OF_TESTS if interrupted else None
+    batch = building.batch(
+        origin, results, cut_short=tree.cut_short, warnings=warnings, missing=missing, verdict=verdict
+    )
+    lost = len(list(tree.root.iter("testcase"))) - sum(len(suite.element.findall("testcase")) for suite in suites)
+    if lost > 0:
         missing = f"{count(lost, 'test case')} outside any suite"
-        return replace(
-            batch,
-            jobs=[Job(origin, missing=missing, results_missing=True)],
-            warnings=[f"left out {missing}", *warnings],
-        )
+        job = replace(batch.jobs[0] if batch.jobs else Job(origin), missing=missing, results_missing=True)
+        return replace(batch, jobs=[job], warnings=[f"left out {missing}", *warnings])
     return batch
 
 
@@ -123,8 +128,27 @@ def _producer(root: Element, suite: Element) -> str | None:
         return found.lastgroup
     if root.get("id") is not None and _SCRIPT.search(name):
         return "playwright"
-    case = suite.find("testcase") if suite is root and "disabled" in suite.attrib else None
-    return "ctest" if case is not None and case.get("status") and case.get("name") == case.get("classname") else None
+    case = suite.find("testcase")
+    if case is None:
+        return None
+    if (
+        suite is root
+        and "disabled" in suite.attrib
+        and case.get("status")
+        and case.get("name") == case.get("classname")
+    ):
+        return "ctest"
+    properties = {each.get("name", "") for each in suite.findall("properties/property")}
+    if "go.version" in properties or ("/" in name and _GO_TEST.fullmatch(case.get("name", ""))):
+        return "go"
+    # Surefire writes its retries inside one case. The others have none, and are told by what only they put on a case.
+    if any("surefire" in value for key, value in suite.items() if key != "name") or _is_mavens(properties):
+        return "surefire"
+    return "unretried" if case.get("classname") == "test" or case.get("assertions") or case.get("result") else None
+
+
+def _is_mavens(properties: set[str]) -> bool:
+    return any(name.startswith(("surefire.", "maven.")) for name in properties)
 
 
 def _hidden_retries(root: Element, suites: list[_Suite]) -> Iterator[str]:
@@ -137,8 +161,8 @@ def _hidden_retries(root: Element, suites: list[_Suite]) -> Iterator[str]:
         yield _HIDDEN_RETRIES[producer]
 
 
-def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
-    """The name of each case, and their attempts."""
+def _cases(suite: _Suite, cut_short: bool = False) -> tuple[list[str], list[_Row]]:
+    """The name of each case, and their attempts. The suite's own failure comes last."""
     project = suite.element.get("hostname") if suite.producer == "playwright" else None
     prefix = f"[{project}] " if project else ""
     fallback = suite.path[-1] if suite.path and suite.producer in (None, "playwright") else ""
@@ -149,14 +173,50 @@ def _cases(suite: _Suite) -> tuple[list[str], list[_Row]]:
         get = case.get
         name, group = get("name") or "", get("classname") or fallback
         name = prefix + (case_name(group, name, joint) if group in name or not name else group + joint + name).strip()
-        names.append(name)
         if len(case) or get("status"):
             rows += _rows(name, _attempts(case, suite.producer))
+        elif get("name") is None and _is_interrupted(case):
+            name = building.OUTSIDE_TESTS
+            rows.append((name, "failed", 1, None, building.INTERRUPTED))
         else:
             rows.append((name, "passed", 1, seconds(get("time")), None))
-    if not names and suite.path and any(child.tag in _FAILURES for child in suite.element):
-        return [suite.path[-1]], _rows(suite.path[-1], _attempts(suite.element, suite.producer))
+        names.append(name)
+    if own := _own_failure(suite, cut_short):
+        names.append(suite.path[-1] if suite.path and suite.producer != "pytest" else building.OUTSIDE_TESTS)
+        rows += _rows(names[-1], own)
     return names, rows
+
+
+def _is_interrupted(case: Element) -> bool:
+    """pytest names a case only once its test has an outcome."""
+    return not len(case) and case.keys() == ["time"]
+
+
+def _own_failure(suite: _Suite, cut_short: bool) -> list[Attempt]:
+    element = suite.element
+    if any(element.find(tag) is not None for tag in _FAILURES):
+        return _attempts(element, suite.producer)
+    counted = None if cut_short else _unshown(element)
+    return [Attempt("failed", None, (element.findtext("system-err") or "").strip() or counted)] if counted else []
+
+
+def _unshown(suite: Element) -> str | None:
+    """The failures that a suite counts, if nothing in it shows or counts one."""
+    if not (counted := _counted(suite)):
+        return None
+    shown = (
+        inner.tag in _FAILURES
+        or inner.tag in _RETRIES
+        or _STATUSES.get(inner.get("status", "").lower()) == "failed"
+        or (inner.tag in _ROOTS and _counted(inner))
+        for child in suite
+        for inner in child.iter()
+    )
+    return None if any(shown) else counted
+
+
+def _counted(suite: Element) -> str | None:
+    return building.counted_failures(suite.get("failures"), suite.get("errors"))
 
 
 def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:
@@ -165,7 +225,9 @@ def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:
 
 def _attempts(case: Element, producer: str | None) -> list[Attempt]:
     span = seconds(case.get("time"))
-    failures = [child for child in case if child.tag in _FAILURES]
+    skipped = case.find("skipped")
+    is_todo = skipped is not None and skipped.get("type") == "todo"  # It may throw, and fails nothing.
+    failures = [] if is_todo else [child for child in case if child.tag in _FAILURES]
     attempts = []
     for child in case:
         if child.tag in _RETRIES:
@@ -178,13 +240,19 @@ def _attempts(case: Element, producer: str | None) -> list[Attempt]:
             # Otherwise several are the assertions of one execution.
             attempts.append(Attempt("failed", span, "\n".join(filter(None, messages)) or None))
     if not failures:
-        if (skipped := case.find("skipped")) is not None:
-            attempts.append(Attempt("skipped", span, _message(skipped)))
+        if skipped is not None:
+            status = ctest.not_run(skipped.get("message")) if producer == "ctest" else "skipped"
+            attempts.append(Attempt(status, span, _message(skipped)))
         else:
-            attempts.append(Attempt(_STATUSES.get(case.get("status", "").lower(), "passed"), span))
+            word = "skipped" if case.get("result") == "skipped" else case.get("status", "").lower()
+            attempts.append(Attempt(_STATUSES.get(word, "passed"), span))
     if attempts[-1].status == "failed" and (producer == "ctest" or not attempts[-1].message):
         output = "\n".join(filter(None, (case.findtext("system-out"), case.findtext("system-err"))))
         attempts[-1] = attempts[-1]._replace(message=building.message(attempts[-1].message, output))
+    if producer == "go":  # Its reporters sum up every failure as `Failed`.
+        return [
+            each._replace(message=go_test.unframed((each.message or "").removeprefix("Failed\n"))) for each in attempts
+        ]
     return attempts
 
 
@@ -195,38 +263,17 @@ def _message(element: Element) -> str | None:
 
 
 def _tests(cases: list[tuple[_Suite, list[str], list[_Row]]]) -> Iterator[Test]:
-    """Tell the retries among repeated names from different tests that share one."""
-    entries: dict[tuple[str, str, str | None, int], list[list[Attempt]]] = defaultdict(list)
+    """Only Playwright repeats a test in another suite: elsewhere, two of one name are two files or sessions."""
+    suites: dict[tuple[str, str | None, int], list[Case]] = defaultdict(list)
     for number, (suite, _, rows) in enumerate(cases):
-        # Reports merged into one file have several suites named pytest, and each is a session of its own.
-        scope, session = " > ".join(suite.path), number if suite.producer == "pytest" else 0
+        entries = suites[" > ".join(suite.path), suite.producer, 0 if suite.producer == "playwright" else number]
+        files = (case.get("file", "") for case in suite.element.findall("testcase"))
         for name, status, attempt, span, text in rows:
-            executions = entries[name, scope, suite.producer, session]
             if attempt == 1:
-                executions.append([])
-            executions[-1].append(Attempt(status, span, text))
-    for (name, scope, producer, _), executions in entries.items():
-        if producer == "pytest":
-            yield Test(name, _pytest_attempts([attempt for each in executions for attempt in each]), scope)
-        elif producer:
-            yield from (Test(name, attempts, scope) for attempts in executions)
-        else:
-            yield from building.with_retries(name, executions, scope)
-
-
-def _pytest_attempts(entries: list[Attempt]) -> list[Attempt]:
-    """pytest-rerunfailures leaves a failed attempt as a bare case, and pytest gives a teardown error its own."""
-    attempts: list[Attempt] = []
-    for entry in entries:
-        in_teardown = (entry.message or "").startswith(("failed on teardown", "test teardown failure"))
-        if in_teardown and attempts and attempts[-1].status != "passed":
-            attempts[-1] = Attempt("failed", attempts[-1].seconds, f"{attempts[-1].message or ''}\n{entry.message}")
-        else:
-            attempts.append(entry)
-    earlier = [
-        attempt._replace(status="failed") if attempt.status == "passed" else attempt for attempt in attempts[:-1]
-    ]
-    return [*earlier, attempts[-1]]
+                entries.append(Case(name, [], next(files, "")))
+            entries[-1].attempts.append(Attempt(status, span, text))
+    for (scope, producer, _), entries in suites.items():
+        yield from junit_repeats.tests(entries, producer, scope)
 
 
 FORMATS = (Format("junit", lambda head: xml.root_name(head) in _ROOTS, _read, parts=bazel_attempts.parts),)

@@ -27,7 +27,12 @@ def _read(path: Path) -> Iterator[Batch]:
         return "passed" if ran else "skipped"
 
     tests = [_test(entry, status(entry)) for entry in entries] + [_test(entry, "failed") for entry in hooks]
-    yield building.report(tests, times=[at(document, "stats", "start")], cut_short=json.is_unfinished(document))
+    yield building.report(
+        tests,
+        times=[at(document, "stats", "start")],
+        cut_short=json.is_unfinished(document),
+        failure=building.counted_failures(at(document, "stats", "failures")),
+    )
 
 
 def _key(entry: Object) -> tuple[object, ...]:

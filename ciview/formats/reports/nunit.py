@@ -24,11 +24,10 @@ def _read(path: Path) -> Iterator[Batch]:
     root = tree.root
     tests = [_test(case) for case in root.iter("test-case")]
     for suite in root.iter("test-suite"):
-        # No test shows that its fixture's teardown failed, or that its assembly did not load.
-        failed = suite.get("result") == "Failed" and suite.get("site") != "Child"
-        if failed and (suite.get("site") == "TearDown" or suite.find(".//test-case") is None):
+        if suite not in tree.unfinished and _failed_by_itself(suite):
             name = file_name(suite.get("fullname") or suite.get("name"))
             tests.append(Test(name, [Attempt("failed", None, _message(suite))]))
+    counted = building.counted_failures(*map(root.get, ("failed", "failures", "errors", "invalid")))
     retried = any(each.get("name") == "Retry" for each in root.iter("property"))
     yield building.report(
         tests,
@@ -36,7 +35,22 @@ def _read(path: Path) -> Iterator[Batch]:
         hosts=(environment.get("machine-name") for environment in root.iter("environment")),
         cut_short=tree.cut_short,
         warnings=tree.warnings + [building.hides_retries("NUnit's [Retry]")] * retried,
+        failure=(_message(root) or "the run failed though no test did") if _failed(root) else counted,
     )
+
+
+def _failed(element: Element) -> bool:
+    word = (element.get("result") or element.get("success") or "").partition("(")[0]  # Unity's is `Failed(Child)`.
+    return _STATUSES.get(word.lower()) == "failed"
+
+
+def _failed_by_itself(suite: Element) -> bool:
+    """No test shows that its fixture's teardown failed, or that its assembly did not load."""
+    if not _failed(suite) or suite.get("site") == "Child":
+        return False
+    if suite.get("result") is None and suite.find("failure") is None:  # Before 2.5, ignoring a suite was no success.
+        return False
+    return suite.get("site") == "TearDown" or not any(_failed(inner) for child in suite for inner in child.iter())
 
 
 def _test(case: Element) -> Test:
@@ -53,7 +67,8 @@ def _message(element: Element) -> str | None:
 
 def _matches(head: str) -> bool:
     root = xml.root_name(head)
-    return root == "test-run" or (root in _ROOTS and "<test-suite " in head and " type=" in head)
+    signs = (" type=", " success=", " not-run=")
+    return root == "test-run" or (root in _ROOTS and "<test-suite " in head and any(sign in head for sign in signs))
 
 
 FORMATS = (Format("nunit", _matches, _read),)

@@ -67,7 +67,7 @@ def _read_blob(path: Path) -> Iterator[Batch]:
     if not names and end is None:
         raise FormatError("it names no tests")
     tests = [_Entry(name, results[key], expected.get(key)) for key, name in names.items() if end or key in results]
-    yield _report(tests, errors, at(end, "result", "startTime"), end is None)
+    yield _report(tests, errors, at(end, "result", "startTime"), end is None, at(end, "result", "status"))
 
 
 def _blob_names(entry: Object, project: str | None, above: list[str]) -> Iterator[tuple[str, str]]:
@@ -87,16 +87,21 @@ def _read_html(path: Path) -> Iterator[Batch]:
                 raise FormatError(f"its results unpack to more than {MAX_REPORT_BYTES / 2**30:g} GB")
             summary = json.loads(decode(archive.read("report.json")))
             files = (json.loads(decode(archive.read(f"{file['fileId']}.json"))) for file in summary["files"])
-            tests = [_html_test(test, file["fileName"]) for file in files for test in json.objects(file, "tests")]
+            tests = [
+                _html_test(test, file["fileName"])
+                for file in files
+                for test in sorted(json.objects(file, "tests"), key=lambda test: test.get("repeatEachIndex", 0))
+            ]
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError):
         raise FormatError("the results at the end of the page are missing or damaged") from None
     yield _report(tests, summary.get("errors"), summary.get("startTime"), cut_short=False)
 
 
 def _html_test(test: Object, file: str) -> _Entry:
-    should_fail = any(note.get("type") == "fail" for note in json.objects(test, "annotations"))
+    notes = {note.get("type") for note in json.objects(test, "annotations")}
     name = _name(test.get("projectName"), [file, *test.get("path", ()), test["title"]])
-    return _Entry(name, json.objects(test, "results"), "failed" if should_fail else "passed")
+    expected = "skipped" if notes & {"skip", "fixme"} else "failed" if "fail" in notes else "passed"
+    return _Entry(name, json.objects(test, "results"), expected)
 
 
 def _name(project: str | None, titles: Sequence[str]) -> str:
@@ -113,7 +118,9 @@ def _test(name: str, results: list[Object], expected: str | None) -> Test:
         if expected == "failed" and result.get("status") in ("passed", "failed"):
             status, message = ("passed", None) if status == "failed" else ("failed", "Expected to fail, but passed.")
         attempts.append(Attempt(status, building.milliseconds(result.get("duration")), message))
-    return Test(name, attempts or [Attempt("skipped")])
+    if not attempts or (expected != "skipped" and [attempt.status for attempt in attempts] == ["skipped"]):
+        attempts = [Attempt("skipped") if expected == "skipped" else building.NEVER_RAN]
+    return Test(name, attempts)
 
 
 def _errors(errors: Iterable[Object | str | None]) -> str | None:
@@ -124,13 +131,20 @@ def _errors(errors: Iterable[Object | str | None]) -> str | None:
     return "\n".join(filter(None, texts)) or None
 
 
-def _report(entries: list[_Entry], errors: list[Object] | None, start: object, cut_short: bool) -> Batch:
-    tests = [_test(*entry) for entry in entries]
-    # Errors outside tests also say only that too many tests failed.
-    if errors and not any(test.attempts[-1].status == "failed" for test in tests):
-        tests.append(Test(building.OUTSIDE_TESTS, [Attempt("failed", None, _errors(errors))]))
-    starts = [result.get("startTime") for entry in entries for result in entry.results]
-    return building.report(tests, times=[start, *starts[:1]], cut_short=cut_short, starts=starts)
+def _report(
+    entries: list[_Entry], errors: list[Object] | None, start: object, cut_short: bool, ending: str | None = None
+) -> Batch:
+    results = [result for entry in entries for result in entry.results]
+    starts = [result.get("startTime") for result in results]
+    return building.report(
+        building.as_repeats(_test(*entry) for entry in entries),
+        times=[start, *starts[:1]],
+        cut_short=cut_short,
+        starts=starts,
+        failure=_errors(errors or ())
+        or (f"the run's status is {ending}" if ending in ("failed", "timedout") else None),
+        interrupted=ending == "interrupted" or any(result.get("status") == "interrupted" for result in results),
+    )
 
 
 def _is_json(head: str) -> bool:

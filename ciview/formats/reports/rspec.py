@@ -23,7 +23,12 @@ def _read(path: Path) -> Iterator[Batch]:
     if at(document, "summary", "errors_outside_of_examples_count"):
         message = "\n".join(document.get("messages") or ()).strip()
         tests.append(Test(building.OUTSIDE_TESTS, [Attempt("failed", None, message)]))
-    yield building.report(tests, cut_short=json.is_unfinished(document), warnings=[building.hides_retries("RSpec")])
+    yield building.report(
+        tests,
+        cut_short=json.is_unfinished(document),
+        warnings=[building.hides_retries("RSpec")],
+        failure=building.counted_failures(at(document, "summary", "failure_count")),
+    )
 
 
 def _place(example: Object) -> tuple[str, list[int]]:

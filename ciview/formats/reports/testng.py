@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -28,7 +28,7 @@ def _read(path: Path) -> Iterator[Batch]:
                 ):
                     methods[_name(owner, method), test.get("name", "")].append(method)
     yield building.report(
-        [test for (name, scope), same in methods.items() for test in _tests(name, same, scope)],
+        [test for (name, scope), same in methods.items() for test in _joined(_tests(name, same, scope), same)],
         times=(suite.get("started-at") for suite in tree.root.iter("suite")),
         cut_short=tree.cut_short,
         warnings=tree.warnings,
@@ -38,6 +38,12 @@ def _read(path: Path) -> Iterator[Batch]:
 def _name(owner: Element, method: Element) -> str:
     values = ", ".join(value.text.strip() if value.text else "null" for value in method.findall("params/param/value"))
     return building.member_name(owner.get("name"), method.get("name", "")) + _ADDRESS.sub("", values and f"[{values}]")
+
+
+def _joined(tests: Iterable[Test], methods: list[Element]) -> Iterable[Test]:
+    """`invocationCount` repeats one method of one instance. Parameters that only print alike make other tests."""
+    alike = len({method.get("signature") for method in methods}) == 1 and methods[0].find("params/param") is None
+    return building.as_repeats(tests) if alike else tests
 
 
 def _tests(name: str, methods: list[Element], scope: str) -> Iterator[Test]:

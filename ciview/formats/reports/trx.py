@@ -25,14 +25,16 @@ def _read(path: Path) -> Iterator[Batch]:
     results = [result for result in tree.root.iter("UnitTestResult") if result.find("InnerResults/*") is None]
     tests = [_test(result, methods.get(result.get("testId"))) for result in results]
     crashes = [info.findtext("Text", "") for info in tree.root.iter("RunInfo") if info.get("outcome") == "Error"]
-    if crashes and not any(test.attempts[-1].status == "failed" for test in tests):
-        tests.append(Test(building.OUTSIDE_TESTS, [Attempt("failed", None, "\n".join(crashes))]))
+    ending = next((summary.get("outcome", "") for summary in tree.root.iter("ResultSummary")), "")
+    verdict = f"the run's outcome is {ending}" if _STATUSES.get(ending.lower()) == "failed" else None
     yield building.report(
         tests,
         times=(times.get("start") for times in tree.root.iter("Times")),
         hosts=(result.get("computerName") for result in results),
         cut_short=tree.cut_short,
         warnings=tree.warnings,
+        failure="\n".join(crashes) or verdict,
+        interrupted=ending in ("Aborted", "Timeout", "Disconnected", "PassedButRunAborted"),
     )
 
 
@@ -45,6 +47,8 @@ def _test(result: Element, method: Element | None) -> Test:
         result.findtext("Output/ErrorInfo/Message"), result.findtext("Output/ErrorInfo/StackTrace")
     )
     attempt = Attempt(status, building.seconds(result.get("duration")), message)
+    if result.get("outcome") in ("Pending", "InProgress"):
+        attempt = building.NEVER_RAN
     return Test(name, [attempt], file_name(definition.get("codeBase")))
 
 

@@ -24,6 +24,7 @@ def _read(path: Path) -> Iterator[Batch]:
         hosts=[tree.root.get("computer")],
         cut_short=tree.cut_short,
         warnings=tree.warnings,
+        failure=building.counted_failures(*(each.get(key) for each in assemblies for key in ("failed", "errors"))),
     )
 
 
