@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from ciview.errors import FormatError
 from ciview.formats.numbers import parse_duration
+from ciview.formats.reports.reasons import reason
 from ciview.records import Batch, Job, Origin, Result, result_frame
 from ciview.text.figures import count
 from ciview.text.plain import plain
@@ -26,6 +27,7 @@ _MAX_ATTEMPTS = 1_000  # For a report that only counts them.
 # What npm, Yarn and RSpec print above a report that is sent to the standard output, and what people put there.
 BANNER = r"(?:\s|(?:>|\$ |//|```|yarn run |Run options:|Randomized with seed)[^\n\r]*+)*+"
 OUTSIDE_TESTS = "(outside any test)"
+NO_TESTS = "any test: its report is empty"
 INTERRUPTED = "the run was interrupted"
 REST_OF_TESTS = f"the rest of its tests: {INTERRUPTED}"
 
@@ -133,7 +135,7 @@ def batch(
         missing = "the end of its report"
         warnings = [f"it is cut short; kept {count(len(results), 'result')}", *warnings]
     elif not results:
-        missing, warnings = "any test: its report is empty", ["it holds no tests"]
+        missing, warnings = NO_TESTS, ["it holds no tests"]
     elif missing:
         warnings = [f"it lacks {missing}", *warnings]
     job = Job(
@@ -157,7 +159,9 @@ def numbered(tests: Iterable[Test]) -> Iterator[Result]:
                 seen[name] += 1
             name = f"{name} ({seen[name]})"
         for number, attempt in enumerate(test.attempts, 1):
-            yield Result(name, attempt.status, number, attempt.seconds, attempt.message and plain(attempt.message))
+            text = attempt.message and plain(attempt.message)
+            text = reason(text, test.name) if attempt.status == "failed" else text
+            yield Result(name, attempt.status, number, attempt.seconds, text)
 
 
 def _tidy(name: str) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ciview.errors import FormatError
+from ciview.formats.benchmarks.go import benchmarks_in_events
 from ciview.formats.reports import building, json
 from ciview.formats.reports.building import Attempt, Test
 from ciview.formats.reports.json import Object
@@ -44,6 +45,7 @@ def _read(path: Path) -> Iterator[Batch]:
     packages: dict[str, _Package] = defaultdict(_Package)
     builds: dict[str, str] = defaultdict(str)
     times: list[object] = []
+    has_benchmarks = False
     for event in json.events(path, _unbuilt):
         action, name, test = event.get("Action"), event.get("Package") or "", event.get("Test") or ""
         if action == "build-output":
@@ -51,7 +53,8 @@ def _read(path: Path) -> Iterator[Batch]:
         elif action in ("run", "pause", "cont"):
             packages[name].running[test] = action
         elif action == "output":
-            packages[name].output[test].append(event.get("Output", ""))
+            packages[name].output[test].append(output := event.get("Output", ""))
+            has_benchmarks = has_benchmarks or output.startswith("Benchmark")
         elif action in _ENDINGS and test:
             package = packages[name]
             package.running.pop(test, None)
@@ -68,12 +71,22 @@ def _read(path: Path) -> Iterator[Batch]:
         raise FormatError("it holds no events of `go test -json`")
     for name, package in packages.items():
         _add(tests, name, package.ended, cached=False)
-    yield building.report(
+    batch = building.report(
         tests.values(),
         times=times,
         cut_short=any(package.ended for package in packages.values()),
         running=[building.member_name(name, test) for name, package in packages.items() for test in package.running],
     )
+    yield _with_benchmarks(batch, path) if has_benchmarks else batch
+
+
+def _with_benchmarks(batch: Batch, path: Path) -> Batch:
+    measured = benchmarks_in_events(path)
+    if measured is None:
+        return batch
+    if batch.results is not None and batch.results.is_empty() and batch.jobs[0].missing == building.NO_TESTS:
+        return replace(measured, origin=batch.origin)  # `-run '^$'` asks for none.
+    return replace(batch, measurements=measured.measurements, warnings=[*batch.warnings, *measured.warnings])
 
 
 def _add(tests: dict[str, Test], package: str, ended: list[tuple[str, Attempt]], cached: bool) -> None:

@@ -18,14 +18,30 @@ from ciview.text.decoding import decode, open_text
 Object = dict[str, Any]
 
 _START = re.compile(BANNER + r"(?=\{)")
+_LIST_START = re.compile(BANNER + r"(?=\[)")
+_AS_OBJECT = '{"items":'
 _TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)(?:"(\s*:)?|\\?\Z)|[{}\[\],]', re.S)
 _UNFINISHED = "\0unfinished"
+_SEVERAL = "it holds several JSON documents; save each report to a file of its own"
 _MAX_LINE_CHARACTERS = 2**28
 
 
 def has(head: str, *paths: str) -> bool:
     """Whether the text begins a JSON object with all these members. `a.b` is `b` in `a`, or in an item of it."""
     return all(f'"{path.rpartition(".")[2]}"' in head for path in paths) and _members(head).issuperset(paths)
+
+
+def items_have(head: str, *paths: str) -> bool:
+    """`has`, for a text that begins a list of objects."""
+    start = _LIST_START.match(head)
+    return bool(start and has(_AS_OBJECT + head[start.end() :], *(f"items.{path}" for path in paths)))
+
+
+def mostly_events(head: str, event: re.Pattern[str], chatter: re.Pattern[str] | None = None) -> bool:
+    """Whether half its lines are such events. A build tool's lines may be among them, but a CI log only quotes some."""
+    lines = [line for line in head.splitlines() if line.strip() and not (chatter and chatter.match(line))]
+    events = sum(line.startswith("{") and bool(event.search(line)) for line in lines)
+    return events > 0 and 2 * events >= len(lines)
 
 
 @lru_cache(maxsize=1)
@@ -53,6 +69,21 @@ def parse(path: Path, *needed: str) -> Object:
     return document
 
 
+def parse_list(path: Path) -> Object:
+    """`parse`, for a file that is a list. It becomes the member `items`."""
+    text = decode(content(path))
+    start = _LIST_START.match(text)
+    if not start:
+        raise FormatError("it is not a JSON list")
+    try:
+        items, end = json.JSONDecoder(strict=False).raw_decode(text, start.end())
+    except json.JSONDecodeError:
+        return loads(_AS_OBJECT + text[start.end() :])
+    if text[end:].lstrip().startswith("["):
+        raise FormatError(_SEVERAL)
+    return {"items": items}
+
+
 def loads(text: str) -> Object:
     start = _START.match(text)
     if not start:
@@ -70,7 +101,7 @@ def loads(text: str) -> Object:
     except RecursionError:
         raise FormatError(f"its JSON is nested more than {MAX_DEPTH} deep") from None
     if text[end:].lstrip().startswith("{"):
-        raise FormatError("it holds several JSON documents; save each report to a file of its own")
+        raise FormatError(_SEVERAL)
     return dict(document)
 
 

@@ -16,6 +16,7 @@ from ciview.errors import FormatError
 from ciview.formats.reports import bare_cases, bazel_attempts, building, ctest, go_test, junit_repeats, xml
 from ciview.formats.reports.building import MAX_DEPTH, Attempt, Test, case_name, content, hides_retries, seconds
 from ciview.formats.reports.junit_repeats import Case
+from ciview.formats.reports.reasons import reason
 from ciview.records import Batch, Format, Job, Origin
 from ciview.text.figures import count
 
@@ -220,7 +221,10 @@ def _counted(suite: Element) -> str | None:
 
 
 def _rows(name: str, attempts: list[Attempt]) -> list[_Row]:
-    return [(name, status, number, span, text) for number, (status, span, text) in enumerate(attempts, 1)]
+    return [
+        (name, status, number, span, reason(text, name) if status == "failed" else text)
+        for number, (status, span, text) in enumerate(attempts, 1)
+    ]
 
 
 def _attempts(case: Element, producer: str | None) -> list[Attempt]:

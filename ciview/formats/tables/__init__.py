@@ -30,7 +30,7 @@ class UnrelatedTableError(FormatError):
 
 
 def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
-    held = None
+    held, empty = None, True
     for chunk in containers.read(path, _is_header, WANTED):
         names = headers.standard_names(chunk.frame.columns)
         kind = _kind(names)
@@ -49,10 +49,10 @@ def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
             frame = pl.concat([held, frame], how="diagonal_relaxed")
         # Hold back the last run, which may go on, so that its rows are stored together whatever the chunks.
         whole = frame.height if chunk.last or "run" not in frame.columns else _start_of_last_run(frame["run"])
-        held = frame[whole:]
+        held, empty = None if chunk.last else frame[whole:], empty and not frame.height
         batch = _batch(kind, frame[:whole])
         yield replace(batch, keyed=True, extra_columns=extra_columns, warnings=[*warnings, *batch.warnings])
-    if held is None:
+    if empty:
         yield Batch(warnings=["it has no rows"])
 
 

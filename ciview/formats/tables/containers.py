@@ -1,4 +1,4 @@
-"""CSV, TSV, JSON, JSON Lines and Parquet, as bounded chunks of untouched cells."""
+"""CSV, TSV, JSON, JSON Lines, Parquet and xlsx, as bounded chunks of untouched cells."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import polars as pl
 
 from ciview.errors import FormatError
 from ciview.formats.reports.building import content
-from ciview.formats.tables import separated
+from ciview.formats.tables import separated, xlsx
 from ciview.formats.tables.separated import IsHeader, Rows
 from ciview.text.decoding import decode, open_text
 from ciview.text.plain import plain
@@ -27,12 +27,12 @@ _JSON_START = re.compile(r"\s*+(\[\s*+)?(?=\{)")
 class Chunk:
     frame: pl.DataFrame
     rows: pl.Series  # The number of each, for messages.
-    last: bool
+    last: bool  # Of its table. A workbook may hold several.
     decimal_comma: bool | None = None  # What the container suggests.
 
 
 def looks_like_table(head: str, is_header: IsHeader) -> bool:
-    if head.startswith("PAR1"):  # Its columns are named only at its end.
+    if head.startswith("PAR1") or xlsx.is_workbook(head):  # Their first bytes do not name their columns.
         return True
     return is_header(keys) if (keys := _json_keys(head)) else separated.find_header(head, is_header) is not None
 
@@ -40,6 +40,9 @@ def looks_like_table(head: str, is_header: IsHeader) -> bool:
 def read(path: Path, is_header: IsHeader, wanted: str) -> Iterator[Chunk]:
     with path.open("rb") as file:
         head = decode(file.read(65_536))
+    if xlsx.is_workbook(head):
+        yield from (Chunk(*sheet, last=True) for sheet in xlsx.sheets(path, is_header))
+        return
     decimal_comma = None
     if head.startswith("PAR1"):
         chunks = _parquet(path)

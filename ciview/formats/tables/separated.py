@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,7 +20,7 @@ IsHeader = Callable[[Collection[str]], bool]
 Rows = tuple[pl.DataFrame, pl.Series]  # Cells, and the number that a spreadsheet would show beside each row.
 
 _MAX_LINE_BYTES = 32 * 2**20
-_TITLE_ROWS = 20
+TITLE_ROWS = 20
 _BATCH_ROWS = 1_000  # Few enough to reach polars while they are in the processor's cache.
 _CHUNK_BYTES = 32 * 2**20
 _REMARK = re.compile(r"\s*(?:#|```)")
@@ -35,7 +35,7 @@ class Header:
 
 
 def find_header(head: str, is_header: IsHeader) -> Header | None:
-    lines = re.split(r"\r\n?|\n", head, maxsplit=_TITLE_ROWS)[:_TITLE_ROWS]
+    lines = re.split(r"\r\n?|\n", head, maxsplit=TITLE_ROWS)[:TITLE_ROWS]
     for number, line in enumerate(lines):
         if line.lstrip().startswith(("|", "{", "<")) or (number and line.startswith("```")):
             return None  # Markdown, JSON or XML, which may only quote a table.
@@ -55,10 +55,15 @@ def _quotes_cells(head: str) -> bool:
     return True
 
 
-def read(path: Path, header: Header) -> Iterator[Rows]:
-    names = [name if name.strip() else f"column_{number}" for number, name in enumerate(header.names, 1)]
+def column_names(header: Iterable[str]) -> list[str]:
+    names = [name if name.strip() else f"column_{number}" for number, name in enumerate(header, 1)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise FormatError(f"it has two columns named {min(repeated)}")
+    return names
+
+
+def read(path: Path, header: Header) -> Iterator[Rows]:
+    names = column_names(header.names)
     frames: list[pl.DataFrame] = []
     numbers, size = pl.Series(dtype=pl.Int64), 0.0
     for cells, rows in _batches(path, header):
