@@ -92,7 +92,8 @@ def _attempt(stages: list[_Stage]) -> Attempt:
     for worst in ("failed", "skipped"):
         if found := [stage.attempt.message for stage in own if stage.attempt.status == worst]:
             return Attempt(worst, span, "\n".join(filter(None, found)) or None)
-    return Attempt("passed", span) if any(stage.when == "call" for stage in own) else building.NEVER_RAN
+    finished = {stage.when for stage in own} >= {"call", "teardown"}
+    return Attempt("passed", span) if finished else building.NEVER_RAN
 
 
 FORMATS = (Format("pytest-reportlog", lambda head: "$report_type" in head and json.mostly_events(head, _EVENT), _read),)

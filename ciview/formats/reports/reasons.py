@@ -6,6 +6,8 @@ import re
 
 _VERDICT = re.compile(r"(?:the )?(?:test(?: case)? )?(?:fail|failed|failure)[.:!]?", re.I)
 _PLACE = re.compile(r"\S+[:(]\d+\)?:?|unknown file")  # GoogleTest's first line.
+_STAGE = re.compile(r"(?:(?:Parent suite s|S)etup|(?:Parent suite t|T)eardown) failed:|Several failures occurred:")
+_CLASS = re.compile(r"[\w.$\\]+(?:Error|Exception|Failure): ")
 _POSITION = re.compile(r"(?::\d+){1,2}\b")
 _DATA_SET = re.compile(r"(?<=\w)(?: with data set |[#@]).*")  # PHPUnit adds the values, which its names lack.
 _WORD = re.compile(r"[^\W_]+")
@@ -18,11 +20,15 @@ def reason(message: str | None, test: str) -> str | None:
     """The message without such an opening, unless it says nothing else."""
     if not message or "\n" not in message:
         return message
-    lines = message.split("\n", _OPENING_LINES)
-    places, start = [], 0
+    kind = found[0] if (found := _CLASS.match(message)) else ""
+    lines = message.removeprefix(kind).split("\n", _OPENING_LINES)
+    places, start = [], 0  # These say where it failed, so they only move to the end.
     for number, line in enumerate(map(str.strip, lines[:-1])):
         if _PLACE.fullmatch(line):
             places.append(line)
+        elif _STAGE.fullmatch(line):
+            places.append(line.removesuffix(":"))
+            start = number + 1
         elif line and (_VERDICT.fullmatch(line) or _is_title(line, test)):
             start = number + 1
         elif line:
@@ -30,7 +36,7 @@ def reason(message: str | None, test: str) -> str | None:
     rest = "\n".join(lines[start:]).strip()
     if not start or not rest or _FRAME.match(rest):
         return message
-    return "\n".join([rest, *(place for place in places if place not in rest)])
+    return "\n".join([kind + rest, *(place for place in places if place not in rest)])
 
 
 def _is_title(line: str, test: str) -> bool:

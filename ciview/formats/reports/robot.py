@@ -22,10 +22,10 @@ _SIGNAL = "Execution terminated by signal"
 def _read(path: Path) -> Iterator[Batch]:
     tree = xml.parse(path, ("robot",))
     tests = [test for suite in tree.root.findall("suite") for test in _tests(suite, "", tree)]
+    statuses = (*tree.root.findall("suite/status"), *tree.root.findall(".//test/status"))  # A merged suite has no time.
     yield building.report(
         tests,
-        times=[_time(status, "start") for status in tree.root.findall("suite/status")]
-        or [_time(tree.root, "generated")],
+        times=[_time(status, "start") for status in statuses],
         cut_short=tree.cut_short,
         warnings=tree.warnings,
         interrupted=any(test.attempts[-1].message == _SIGNAL for test in tests),
@@ -40,13 +40,20 @@ def _tests(suite: Element, above: str, tree: xml.Tree) -> list[Test]:
         if test not in tree.unfinished and (status := test.find("status")) is not None:
             name = f"{owner}::{test.get('name', '')}"
             tests.append(Test(name, _attempts(name, status)))
-    # The file is written as tests end, so only its readers fail them for a teardown that came later. We fail the suite.
     for keyword in suite.findall("kw"):
         status = keyword.find("status[@status='FAIL']")
         if status is not None and keyword.get("type", "").lower() == "teardown":
-            said = status.text or keyword.findtext(".//msg[@level='FAIL']")
-            tests.append(Test(owner, [Attempt("failed", _seconds(status), said)]))
+            said = status.text or keyword.findtext(".//msg[@level='FAIL']", "")
+            tests = [_failed_by_teardown(test, f"Parent suite teardown failed:\n{said}") for test in tests]
     return tests
+
+
+def _failed_by_teardown(test: Test, said: str) -> Test:
+    """The file is written as tests end, so it is for its readers to fail them, as Robot's own do."""
+    *earlier, last = test.attempts
+    return (
+        test._replace(attempts=[*earlier, Attempt("failed", last.seconds, said)]) if last.status == "passed" else test
+    )
 
 
 def _attempts(name: str, status: Element) -> list[Attempt]:

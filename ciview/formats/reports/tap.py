@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from ciview.errors import FormatError
@@ -25,6 +26,7 @@ _OPENING = re.compile(
     re.M,
 )
 _GAVE_UP = re.compile(r" *Bail out!.*|Dubious, test returned.*")
+_SUBTEST = re.compile(r"( *)# Subtest: (.+)")
 _STRUCTURE = re.compile(r"TAP version \d+|\s*# (?:Subtest\b|Looks like |(?:tests|pass|fail) +\d+$).*")
 _PERL_TITLE = re.compile(r"\A\s*Failed test(?: '.*')?\s+(at .* line \d+\.)\n(.+)", re.S)
 _PLACE_FIRST = re.compile(r"\A((?:\((?:in test file|from function) .*\n(?: in .*\n)*))((?s:.+))")  # Bats's.
@@ -45,6 +47,11 @@ class _Stream:
     points: list[_Point] = field(default_factory=list)
     planned: int | None = None
     gave_up: str | None = None
+    headings: dict[int, str] = field(default_factory=dict)  # The last `# Subtest:` at each depth.
+
+    def parents(self, point: _Point) -> str:
+        """For a subtest whose parent never ended."""
+        return "".join(f"{title} > " for depth, title in sorted(self.headings.items()) if depth < point.depth)
 
 
 def _read(path: Path) -> Iterator[Batch]:
@@ -58,7 +65,7 @@ def _read(path: Path) -> Iterator[Batch]:
         stream = _parse(text.rpartition("\n")[0])
     unkept = "it ended without a plan" if stream.planned is None else f"it planned {stream.planned} tests and ran {ran}"
     yield building.report(
-        [test for point in stream.points for test in _tests(point, "")],
+        [test for point in stream.points for test in _tests(point, stream.parents(point))],
         cut_short=ended_early and not stream.gave_up,
         failure=stream.gave_up or (unkept if ran != stream.planned else None),
         interrupted=ended_early and bool(stream.gave_up),
@@ -82,6 +89,8 @@ def _parse(text: str) -> _Stream:
             stream.planned, notes = stream.planned if found[1] else (stream.planned or 0) + int(found[2]), []
         elif _GAVE_UP.fullmatch(line):
             stream.gave_up, notes = stream.gave_up or line.strip(), []
+        elif found := _SUBTEST.fullmatch(line):
+            stream.headings[len(found[1])], notes = found[2], []
         elif _STRUCTURE.fullmatch(line):
             notes = []
         elif found := re.fullmatch("# (.+)" if has_headings else _SCRIPT, line):
@@ -120,7 +129,8 @@ def _member(notes: list[str], key: str) -> str | None:
     """A scalar of the YAML block. Producers write too loose a YAML for a parser."""
     if not notes or notes[0].strip() != "---":
         return None
-    block = textwrap.dedent("\n".join(notes))
+    end = notes[0].replace("-", ".")
+    block = textwrap.dedent("\n".join(takewhile(lambda line: line != end, notes[1:])))
     found = re.search(rf"^{key}: *(?:[|>][-+]?$)?(.*(?:\n(?: .*|$))*)", block, re.M)
     text = textwrap.dedent(found[1]).strip() if found else ""
     return (text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text) or None

@@ -53,17 +53,22 @@ def test_values_of_the_wrong_type(path, tmp_path):
     assert outcomes(formats.identify(path), copies) == len(copies)
 
 
-@pytest.mark.parametrize("path", [path for path in FILES[:-1] if path.suffix != ".html"], ids=lambda path: path.name)
+# Bats's plan comes first, so nothing shows a cut in its last line.
+CUT = [path for path in FILES[:-1] if path.suffix != ".html" and path.name != "bats.tap"]
+LATE_FAILURES = ("pytest.xml", "robot.xml")  # What looks like a pass may be failed by what follows it.
+LATE_NAMES = ("results.trx", "rspec.json", "bazel.jsonl", "testng.xml", "cucumber.json")
+
+
+@pytest.mark.parametrize("path", CUT, ids=lambda path: path.name)
 def test_a_cut_report_is_marked_and_has_no_pass_that_the_whole_one_lacks(path, tmp_path):
     content, format, whole = path.read_bytes().rstrip(), formats.identify(path), marks(read(path))
     passes = sum("." in attempts for attempts in whole.values())
     for end in random.Random(1).sample(range(len(content) // 3, len(content) - 1), 15):
         (batch,) = formats.read(format, saved(tmp_path, content[:end]))
         assert batch.jobs[0].missing
-        # pytest writes a failed attempt as it writes a pass, and TRX and RSpec name a test by what follows it.
-        if path.name != "pytest.xml":
+        if path.name not in LATE_FAILURES:
             assert sum("." in attempts for attempts in marks(batch).values()) <= passes
-        if path.name not in ("pytest.xml", "results.trx", "rspec.json", "bazel.jsonl", "testng.xml"):
+        if path.name not in (*LATE_FAILURES, *LATE_NAMES):
             assert all(
-                whole[test].startswith(attempts) or "." not in attempts for test, attempts in marks(batch).items()
+                "." not in attempts or whole[test].startswith(attempts) for test, attempts in marks(batch).items()
             )

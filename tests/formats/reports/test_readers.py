@@ -19,7 +19,38 @@ RATES = {"test_cart.TestTax::test_rate[a::b]": ".", "test_cart.TestTax::test_rat
 PYTEST = cart("test_cart::test_") | RATES
 HOOK = {'stock "before all" hook for "counts"': "F"}
 CTEST = {"adds": ".", "totals": "F", "ships": "s"}
+
+
+def once(prefix, suffix="", **more):
+    return {prefix + name + suffix: attempts for name, attempts in (CTEST | more).items()}
+
+
 SAMPLES = {
+    OUTPUT / "robot.xml": ("robot", once("shop.Cart::", settles="F") | {"shop.Stock::counts": "F"}),
+    OUTPUT / "robot-merged.xml": ("robot", once("shop.Cart::", settles="F.") | {"shop.Stock::counts": "F"}),
+    OUTPUT / "cucumber.json": ("cucumber-json", once("cart::", refunds="F") | {"cart::totals (2)": "."}),
+    OUTPUT / "behave.json": (
+        "cucumber-json",
+        {"cart::adds": ".", "cart::ships": "s", "cart::refunds": "F"}
+        | {"cart::totals -- @1.1": "F", "cart::totals -- @1.2": "."},
+    ),
+    OUTPUT / "mochawesome.json": ("mochawesome", once("cart ") | HOOK | {"stock counts": "s"}),
+    OUTPUT / "pytest-reportlog.jsonl": ("pytest-reportlog", cart("test_cart::test_", counts="F", rates="F")),
+    OUTPUT / "gtest.json": ("gtest-json", once("Cart::") | {"Stock::counts": "."}),
+    OUTPUT / "libtest.jsonl": ("libtest-json", CTEST),
+    OUTPUT / "lit.json": ("lit-json", once("cart.cart::", ".test", settles="F.")),
+    OUTPUT / "bats.tap": ("tap", CTEST),
+    OUTPUT / "mocha.tap": ("tap", once("cart ") | HOOK),
+    OUTPUT / "node.tap": ("tap", once("cart > ", refunds="s")),
+    OUTPUT / "perl.tap": (
+        "tap",
+        {"adds": ".", "cart > totals": "F", "cart > test 2": ".", "test 3": "s", "refunds": "s"},
+    ),
+    OUTPUT / "tape.tap": ("tap", {"adds::should be strictly equal": ".", "totals::should be strictly equal": "F"}),
+    WRITTEN / "dart.jsonl": ("dart-json", once("cart_test.dart::", settles="F.") | {"stock_test.dart": "F"}),
+    WRITTEN / "jenkins.json": ("jenkins-json", once("shop.Cart::", settles="F.")),
+    WRITTEN / "open-test-events.xml": ("open-test-reporting", once("shop.Cart::", "()") | {"shop.Cart": "F"}),
+    WRITTEN / "open-test-hierarchy.xml": ("open-test-reporting", {"Cart::adds": ".", "Cart::totals": "F"}),
     OUTPUT / "pytest.xml": ("junit", PYTEST),
     OUTPUT / "pytest.json": ("pytest-json", cart("test_cart::test_", totals="F") | RATES),
     min(OUTPUT.glob("allure-results/*")): ("allure", PYTEST),
@@ -83,13 +114,15 @@ def test_a_report_is_told_by_content_and_gives_every_attempt(path):
     assert (formats.identify(path).name, marks(batch)) == (name, expected)
     assert not batch.jobs
     if name not in ("bazel-bep", "playwright-blob"):
-        assert any("1 is not 2" in text for text in batch.results.filter(status="failed")["message"].drop_nulls())
+        said = "expected 2, got 1" if path.name == "tape.tap" else "1 is not 2"
+        assert any(said in text for text in batch.results.filter(status="failed")["message"].drop_nulls())
 
 
 @pytest.mark.parametrize(
     ("name", "seconds"),
     [("results.trx", 62.5), ("nunit.xml", 0.25), ("nunit2.xml", 0.25), ("xunit.xml", 0.25), ("testng.xml", 0.25),
-     ("bazel.jsonl", 60.25), ("ctrf.json", 0.25)],
+     ("bazel.jsonl", 60.25), ("ctrf.json", 0.25), ("jenkins.json", 0.25), ("open-test-events.xml", 0.25),
+     ("open-test-hierarchy.xml", 60.25)],
 )  # fmt: skip
 def test_durations_are_seconds_and_times_are_utc(name, seconds):
     batch = read(WRITTEN / name)
@@ -101,7 +134,7 @@ def test_only_producers_that_hide_retries_are_warned_of():
     warned = {path.name for path in SAMPLES if read(path).warnings}
     assert warned == {
         "pytest.json", "jest.xml", "vitest.xml", "mocha-xunit.xml", "playwright-no-retries.xml", "ctest.xml",
-        "ctest-junit.xml", "nunit.xml", "rspec.json",
+        "ctest-junit.xml", "nunit.xml", "rspec.json", "mochawesome.json",
     }  # fmt: skip
 
 
@@ -110,7 +143,11 @@ def test_only_producers_that_hide_retries_are_warned_of():
     [
         '{"name": "shop", "scripts": {"test": "jest"}, "config": {"projects": []}}',
         '{"uuid": "1", "children": ["2"], "befores": [{"name": "db", "status": "passed"}], "start": 1, "stop": 2}',
-        '{"stats": {"passes": 1}, "results": [{"tests": [{"fullTitle": "mochawesome"}]}]}',
+        '<robot name="arm"><link name="base"/></robot>',
+        '<events><started id="1"/></events>',
+        '[{"name": "page", "elements": [{"type": "text"}]}]',
+        "ok, here are my notes\n1..3 are done\n",
+        "# TAP\n\nIt looks like this:\n\n1..1\nok 1\n",
         '[{"uid": "1", "name": "a", "time": {"start": 1}, "status": "passed"}]',
         '<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.1.0"><id>bin</id></assembly>',
         "<Site><Build/></Site>",
@@ -162,6 +199,14 @@ def test_a_go_package_that_does_not_build_has_the_compilers_words():
 def test_a_go_package_may_fail_to_build_in_plain_text(tmp_path):
     text = go_events(("pass", "TestA"), ("pass",)) + "FAIL\tq [build failed]\n"
     assert marks(read(saved(tmp_path, text))) == {"p::TestA": ".", "q": "F"}
+
+
+def test_gos_events_may_hold_benchmarks_with_or_without_tests(tmp_path):
+    line = ("output", "BenchmarkSum", "BenchmarkSum-2 \t"), ("output", "BenchmarkSum", " 2000\t 144.8 ns/op\n")
+    alone = read(saved(tmp_path, go_events(("run", "BenchmarkSum"), *line, ("pass",))))
+    assert (alone.measurements["value"].to_list(), list(alone.jobs), list(alone.warnings)) == ([144.8], [], [])
+    both = read(saved(tmp_path, go_events(("pass", "TestA"), *line, ("pass",))))
+    assert (both.measurements["value"].to_list(), marks(both)) == ([144.8], {"p::TestA": "."})
 
 
 def test_pytests_json_may_give_the_outcome_of_subtests(tmp_path):
