@@ -53,8 +53,8 @@ def test_values_of_the_wrong_type(path, tmp_path):
     assert outcomes(formats.identify(path), copies) == len(copies)
 
 
-# Bats's plan comes first, so nothing shows a cut in its last line.
-CUT = [path for path in FILES[:-1] if path.suffix != ".html" and path.name != "bats.tap"]
+# Bats's plan comes first and Perl ends in a comment, so nothing shows a cut in their last lines.
+CUT = [path for path in FILES[:-1] if path.suffix != ".html" and path.name not in ("bats.tap", "perl.tap")]
 LATE_FAILURES = ("pytest.xml", "robot.xml")  # What looks like a pass may be failed by what follows it.
 LATE_NAMES = ("results.trx", "rspec.json", "bazel.jsonl", "testng.xml", "cucumber.json")
 
