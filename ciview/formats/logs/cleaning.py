@@ -11,6 +11,8 @@ from itertools import chain
 from ciview.text.decoding import UNICODE, encoding_of
 from ciview.text.plain import plain
 
+GAP = "[…]"  # Stands where lines were left out.
+
 _BLOCK_BYTES = 1 << 19
 _CARRIED = 300  # Characters of a broken line that go on, lest the break fall in its last words.
 _REDRAW = "\ue000"  # Stands for a carriage return, which `plain` would make a line break.

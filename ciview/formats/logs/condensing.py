@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from ciview.formats.logs.cleaning import clean
+from ciview.formats.logs.cleaning import GAP, clean
 from ciview.formats.logs.packages import VERSION_LINE
 from ciview.formats.logs.rules import classify
+from ciview.formats.logs.runners import VERDICT_LINE
 from ciview.formats.logs.services import FAILURE_MARKER, STEP_MARKER
-
-GAP = "[…]"  # Stands where lines were left out.
 
 _LINE_CHARACTERS = 1_000
 _VERSION_LINE_CHARACTERS = 16_000  # pip names all that it installed on one line.
@@ -53,6 +52,28 @@ def condense(lines: Iterable[bytes]) -> str:
     two ends, its steps' markers, its versions, and its errors with their surroundings. Each kind has its own room,
     so that a flood of one cannot push out the others.
     """
+    return _join(_sift(lines))
+
+
+def condense_with_tests(lines: Iterable[bytes]) -> tuple[str, str]:
+    """What `condense` gives, and a fuller text that is not stored, from which to read the tests.
+
+    That is all of a log of 4 MB. Of a longer one it has the test runners' verdicts too, each with the line below it.
+    """
+    whole, passes, failures = _Ends(2_000_000, 2_000_000), _Ends(6_000_000, 2_000_000), _Ends(1_000_000, 1_000_000)
+
+    def gather(numbered: Sequence[_Numbered], text: pl.Series) -> None:
+        whole.offer(numbered)
+        verdicts = text.str.contains(VERDICT_LINE)
+        failing = verdicts & text.str.contains("FAIL|ERROR|Failed")
+        for kind, chosen in ((passes, verdicts), (failures, failing)):
+            kind.offer(numbered[i] for i in (chosen | chosen.shift(1, fill_value=True)).arg_true())
+
+    kinds = _sift(lines, gather)
+    return _join(kinds), _join([whole, passes, failures, *kinds])
+
+
+def _sift(lines: Iterable[bytes], also: Callable[[Sequence[_Numbered], pl.Series], None] | None = None) -> list[_Ends]:
     ends, steps, versions = _Ends(10_000, 90_000), _Ends(5_000, 15_000), _Ends(40_000, 20_000)
     failures, strong, around, weak = (
         _Ends(20_000, 10_000),
@@ -70,6 +91,8 @@ def condense(lines: Iterable[bytes]) -> str:
         recent = recent[-_BEFORE_FAILURE:] + numbered
         offset = recent[0][0]
 
+        if also:
+            also(numbered, text)
         ends.offer(numbered)
         steps.offer(numbered[i] for i in _where(text, STEP_MARKER))
         for i in _where(text, FAILURE_MARKER)[:20]:
@@ -84,8 +107,7 @@ def condense(lines: Iterable[bytes]) -> str:
             elif rule and rule.rank >= _WEAK_RANK:
                 weak.offer([(number, line)])
         count += len(block)
-    kinds = ends, steps, failures, strong, around, weak, versions
-    return _join(sorted({number: line for kind in kinds for number, line in (*kind.first, *kind.last)}.items()))
+    return [ends, steps, failures, strong, around, weak, versions]
 
 
 def _where(lines: pl.Series, pattern: str) -> list[int]:
@@ -96,7 +118,8 @@ def _cut(line: str) -> str:
     return f"{line[: _LINE_CHARACTERS * 2 // 3]} … {line[-_LINE_CHARACTERS // 3 :]}"
 
 
-def _join(kept: Sequence[_Numbered]) -> str:
+def _join(kinds: Sequence[_Ends]) -> str:
+    kept = sorted({number: line for kind in kinds for number, line in (*kind.first, *kind.last)}.items())
     lines, expected = [], 0
     for number, line in kept:
         lines += [GAP, line] if number > expected else [line]

@@ -1,16 +1,18 @@
-"""A log file, as one job and the tests that failed in it."""
+"""A log file, as one job and the tests that it shows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ciview.errors import FormatError
+from ciview.formats.logs.build_tools import build_status, opens_a_build
 from ciview.formats.logs.cleaning import clean
-from ciview.formats.logs.condensing import condense
-from ciview.formats.logs.runners import failed_tests
+from ciview.formats.logs.condensing import condense_with_tests
+from ciview.formats.logs.prefixes import without_prefixes
+from ciview.formats.logs.runners import tests_in
 from ciview.formats.logs.services import opens_a_job, status
-from ciview.records import Batch, Job, Origin, result_frame
+from ciview.records import Batch, Job, Origin, Result, Status, result_frame
 
 _OPENING_LINES = 20
 _OPENING_CHARACTERS = 20_000
@@ -19,23 +21,56 @@ _NO_ENDING = "it does not say how its job ended, so the job counts as failed; lo
 
 def matches(head: str) -> bool:
     """Whether it opens as a CI service's runner opens a log. A report or a document may quote one further down."""
-    lines = [line for block in clean([head.encode(errors="replace")]) for line in block][:_OPENING_LINES]
-    is_document = bool(lines) and lines[0].startswith(("<", "{", "# ", "```"))
-    return not is_document and opens_a_job("\n".join(lines))
+    return opens_a_job("\n".join(_unless_document(head)[:_OPENING_LINES]))
+
+
+def matches_build(head: str) -> bool:
+    """Whether it opens as a build tool's output does, and is not that of benchmarks or a cell of a table."""
+    if not opens_a_build(without_prefixes(_unless_document(head))):
+        return False
+    from ciview.formats import benchmarks, tables  # A view need not wait for these.
+
+    return not any(other.matches(head) for other in (*benchmarks.FORMATS, tables.FORMAT))
 
 
 def read(path: Path) -> Iterator[Batch]:
+    """Only a service's word makes the job a pass: any other text was named as a failure's log."""
+    kept, fuller = _texts(path)
+    ended = status(kept)
+    # A service's log may be one step's, or that of a job that passed.
+    in_doubt = ended is None and matches(kept[:_OPENING_CHARACTERS])
+    yield _batch(kept, ended, tests_in(fuller, job_passed=ended == "passed"), in_doubt)
+
+
+def read_build(path: Path) -> Iterator[Batch]:
+    """A build may be told to ignore failed tests, so they count before its own last word."""
+    kept, fuller = _texts(path)
+    ended = status(kept)
+    tests = tests_in(fuller, job_passed=ended == "passed")
+    if ended is None:
+        last_attempts = {result.test: result.status for result in tests}
+        ended = "failed" if "failed" in last_attempts.values() else build_status(without_prefixes(fuller.split("\n")))
+    yield _batch(kept, ended, tests, in_doubt=ended is None)
+
+
+def _unless_document(head: str) -> list[str]:
+    if head.lstrip()[:1] in ("<", "{"):
+        return []
+    lines = [line for block in clean([head.encode(errors="replace")]) for line in block]
+    return [] if lines and lines[0].startswith(("<", "{", "# ", "## ", "```")) else lines
+
+
+def _texts(path: Path) -> tuple[str, str]:
     with path.open("rb") as file:
-        kept = condense(file)
+        kept, fuller = condense_with_tests(file)
     if not kept:
         raise FormatError("the log is empty")
-    ended = status(kept)
-    # Any other text was named as a failure's log. A service's may be one step's, or that of a job that passed.
-    warnings = [_NO_ENDING] if ended is None and matches(kept[:_OPENING_CHARACTERS]) else []
-    # Failures printed by a job that passed were retried, expected or another program's.
-    tests = failed_tests(kept) if ended != "passed" else []
-    yield Batch(
+    return kept, fuller
+
+
+def _batch(kept: str, ended: Status | None, tests: Sequence[Result], in_doubt: bool) -> Batch:
+    return Batch(
         jobs=[Job(Origin(), ended or "failed", log=kept)],
         results=result_frame(tests) if tests else None,
-        warnings=warnings,
+        warnings=[_NO_ENDING] if in_doubt else [],
     )

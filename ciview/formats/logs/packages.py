@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ciview.formats.logs.rules import without_prefixes
+from ciview.formats.logs.prefixes import without_prefixes
 
 # Each finds one name and version. Both Python and polars read these, so they use no look-around.
 _ONE_A_LINE = (

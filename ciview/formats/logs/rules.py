@@ -14,6 +14,8 @@ from typing import Any
 
 import polars as pl
 
+from ciview.formats.logs.prefixes import split
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -27,14 +29,9 @@ NOISE = Rule("noise", 0)
 
 def classify(lines: Sequence[str]) -> list[Rule | None]:
     """The first rule that each line matches."""
-    rules, bare, chosen = _compiled()
-    numbers = pl.DataFrame({"line": lines}, {"line": pl.String}).select(bare).select(chosen).to_series()
+    rules, chosen = _compiled()
+    numbers = split(lines).select(pl.col("line").str.strip_chars_start()).select(chosen).to_series()
     return [None if number is None else rules[number] for number in numbers.to_list()]
-
-
-def without_prefixes(lines: Sequence[str]) -> list[str]:
-    """The lines as their tools printed them, before Docker or a task runner labelled them."""
-    return pl.Series(lines, dtype=pl.String).str.replace(_prefix(), "").to_list()
 
 
 @cache
@@ -43,20 +40,14 @@ def _listed() -> dict[str, Any]:
 
 
 @cache
-def _prefix() -> str:
-    return rf"^(?:{_union(_listed()['prefixes'])})+"
-
-
-@cache
-def _compiled() -> tuple[list[Rule], pl.Expr, pl.Expr]:
+def _compiled() -> tuple[list[Rule], pl.Expr]:
     line = pl.col("line")
-    bare = line.str.replace(_prefix(), "").str.strip_chars_start()
     rules, matches = [NOISE], [line.str.contains(_union(_listed()["noise"]))]
     for rule in _listed()["rule"]:
         rules.append(Rule(rule["name"], rule["rank"], rule.get("last", False)))
         matched = line.str.contains(_union(rule["patterns"]))
         matches.append(matched & ~line.str.contains(_union(rule["unless"])) if "unless" in rule else matched)
-    return rules, bare, pl.coalesce(pl.when(matched).then(number) for number, matched in enumerate(matches))
+    return rules, pl.coalesce(pl.when(matched).then(number) for number, matched in enumerate(matches))
 
 
 def _union(patterns: Sequence[str]) -> str:

@@ -20,16 +20,17 @@ _FAILED_COMMAND = (
     r"##\[error\](?:Process completed with exit code|\S+ exited with code|The process .* failed with exit code)"
     r"|The command .* exited with [1-9]|ERROR: Job failed|(?:🚨 )?Error: The command (?:exited|was interrupted)"
     r"|ERROR: script returned exit code|Build step .* marked build as failure"
+    r"|Exited with code (?:exit status )?[1-9]|CircleCI received exit code [1-9]"
 )
 # The first that a log shows is its status. A job's own last word comes before what one of its steps said.
 _ENDINGS: tuple[tuple[Status, str], ...] = (
-    ("passed", r"Done\. Your build exited with 0|Job succeeded$|Finished: SUCCESS$"),
+    ("passed", r"Done\. Your build exited with 0|Job succeeded$|Finished: SUCCESS$|CircleCI received exit code 0$"),
     ("failed", r"Done\. Your build exited with|Finished: (?:FAILURE|UNSTABLE)$|Timeout has been exceeded"),
     ("failed", r"##\[error\].*(?:shutdown signal|maximum execution time|has timed out)"),
     ("cancelled", r"ERROR: Job failed: canceled|Finished: ABORTED$|Done: Job Cancelled|# Received cancellation signal"),
     ("failed", _FAILED_COMMAND),
     ("cancelled", r"##\[error\]The operation was canceled"),
-    ("failed", r"##\[error\]|No output has been received|The job exceeded the maximum"),
+    ("failed", r"##\[error\]|No output has been received|Too long with no output|The job exceeded the maximum"),
     ("passed", r"Cleaning up orphan processes"),
 )
 _FAILED = re.compile(_FAILED_COMMAND)

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ciview.formats.logs import condense, failed_tests
+from ciview.formats.logs import condense_with_tests, failed_tests, tests_in
 from ciview.formats.services.payloads import Execution
 from ciview.records import Batch, Document, Job, Origin, result_frame
 from ciview.settings import Source
@@ -114,9 +114,14 @@ class _Details:
             path = Path(folder, "log")
             session.client.download(self._service.log_path(execution), path, accept=self._service.log_type)
             with path.open("rb") as file:
-                log = condense(file)
+                log, fuller = condense_with_tests(file)
             reported = execution.id in self._reported or session.holds(f"job {execution.id} tests")
-            tests = failed_tests(log) if execution.job.status == "failed" and not reported else []
+            if reported:
+                tests = []
+            elif execution.job.status == "failed":
+                tests = tests_in(fuller)
+            else:  # A green job implies its passes, so only its retries are news.
+                tests = failed_tests(fuller, job_passed=True)
             batch = Batch(
                 origin, results=result_frame(tests) if tests else None, jobs=[Job(origin, log=log)], keyed=True
             )

@@ -3,7 +3,7 @@ import pytest
 from ciview.errors import FormatError
 from ciview.formats.logs import FORMATS
 
-(LOG,) = FORMATS
+LOG, BUILD = FORMATS
 GITHUB = "2026-03-01T10:00:00.0000000Z Current runner version: '2.330.0'\n"
 FAILED_TEST = "FAILED tests/test_cart.py::test_pay - KeyError: 'voucher'\n"
 
