@@ -62,6 +62,7 @@ class Analysis:
     def causes(self) -> Causes:
         cache = SignatureCache(self.store, self.settings.infrastructure, self.settings.log_rules)
         tests = failed_tests(self.timeline, self.outcomes, cache, self.cluster_rules)
+        cache.compare_logs(self.outcomes.jobs)
         jobs = failed_jobs(self.store, self.outcomes, cache, self.cluster_rules)
         cache.keep(prune=self.until is None)
         return find_causes(tests, jobs, self.outcomes)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -17,9 +18,13 @@ from polars.exceptions import PanicException, PolarsError
 from ciview.clusters import Signature, sign, sign_log
 from ciview.disk.atomic import atomic_write
 from ciview.formats.logs import explain
+from ciview.formats.logs.ordinary import LEAST_OTHER_REASONS, OtherLogs
+from ciview.store import reads
 from ciview.store.database import Store, cache_of
 
 _WORTH_KEEPING_S = 0.5
+_PASSED_LOGS, _FAILED_LOGS = 5, 40
+_LOGS_AT_ONCE = 500
 _SCHEMA = pl.Schema(
     {"project": pl.String, "key": pl.Binary}
     | {name: pl.Boolean if name == "bland" else pl.String for name in Signature._fields}
@@ -41,6 +46,7 @@ class SignatureCache:
         own = self._file.filter(project=store.project)
         self._held = dict(zip(own["key"], map(Signature._make, own.select(Signature._fields).iter_rows()), strict=True))
         self._used: dict[bytes, Signature] = {}
+        self._ordinary: dict[int, tuple[str, ...]] = {}
         self._spent_s = 0.0
 
     def message(self, message: str | None, test: str | None) -> Signature:
@@ -48,12 +54,36 @@ class SignatureCache:
         return self._recalled(f"{test!r}\n{message or ''}", lambda: sign(message, test, infrastructure=patterns))
 
     def log(self, log: str) -> Signature | None:
-        def signed() -> Signature:
-            found, patterns = explain(log, self._log_rules), self._infrastructure
-            return sign_log(found.headline, found.excerpt, infrastructure=patterns) if found.headline else _SILENT
+        ordinary = self._ordinary.get(hash(log), ())
 
-        signature = self._recalled(f"log\n{log}", signed)
+        def signed() -> Signature:
+            found = explain(log, self._log_rules, frozenset(ordinary))
+            if not found.headline:
+                return _SILENT
+            return sign_log(found.headline, found.excerpt, found.test or None, infrastructure=self._infrastructure)
+
+        signature = self._recalled(f"log {ordinary}\n{log}", signed)
         return None if signature == _SILENT else signature
+
+    def compare_logs(self, jobs: pl.DataFrame) -> None:
+        """Learn from each config's newest logs which lines it prints anyway, so that `log` passes over them."""
+        logged = jobs.drop_nulls("log_id").sort("time", "log_id").select("config", "status", "log_id")
+        for own in logged.partition_by("config"):
+            passed, failed = (own.filter(status=status)["log_id"] for status in ("passed", "failed"))
+            if len(failed) > (LEAST_OTHER_REASONS if passed.is_empty() else 0):
+                self._compare(passed, failed)
+
+    def _compare(self, passed: pl.Series, failed: pl.Series) -> None:
+        def headlined(ids: pl.Series) -> list[tuple[str, str]]:
+            return [(log, found.headline) for log in reads.logs(self._store, ids).values() if (found := self.log(log))]
+
+        newest = headlined(failed.tail(_FAILED_LOGS))
+        others = OtherLogs(list(reads.logs(self._store, passed.tail(_PASSED_LOGS)).values()), newest)
+        older = failed.head(-_FAILED_LOGS)
+        in_turn = (headlined(older.slice(start, _LOGS_AT_ONCE)) for start in range(0, len(older), _LOGS_AT_ONCE))
+        for log, headline in chain(newest, chain.from_iterable(in_turn)):
+            if ordinary := others.ordinary_in(log, headline):
+                self._ordinary[hash(log)] = ordinary
 
     def keep(self, *, prune: bool) -> None:
         """Write the file anew, if enough was learnt. Where it cannot be written, the work is only done again.

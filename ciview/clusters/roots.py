@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from ciview.clusters.stack_frames import Frame, first_frame, python_frame
 from ciview.clusters.wording import EXCEPTION, is_verdict
@@ -35,9 +36,13 @@ _TESTIFY = re.compile(r"\s++Error: +\t")
 _RUST_PANIC = re.compile(r"thread '[^']*+'(?: \(\d++\))? panicked at ")
 _GOOGLETEST = re.compile(r"\S+:\d++: Failure$")
 _ONLY_A_PLACE = re.compile(
-    r"\S+:\d++(?:: Failure|:)?$|[\w\\]++::test\w++(?:$| with data set)"  # GoogleTest, PHPUnit
+    r"\S+:\d++(?:: Failure|:)?$"  # GoogleTest
+    r"|(?:[\w\\]++: )?[A-Z][\w\\]*+::\w++(?:$| with data set|[#@])"  # PHPUnit
+    r"|(?:\[[^\]]++\] › )?\S+:\d++:\d++ (?:› )?(?!error|fatal)\w(?=.*›)"  # Playwright
     r"|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_=-]++$)"
+    r"|.*(?:Deprecation|Future)Warning: |\W*+(?:PHP )?(?:Deprecated|DEPRECATION(?: WARNING)?): "
 )
+_RSPEC = re.compile(r"\s*+Failure/Error:")
 # What to look for in captured output, best first.
 _IN_OUTPUT = (
     re.compile(r":\d++\)?: (?:fatal )?error\b|undefined reference to|^error(?:\[\w++\])?: |Sanitizer: |CMake Error"),
@@ -51,7 +56,18 @@ def find_root(lines: Sequence[str]) -> Root:
     """`lines` holds at least one line, and no blank one."""
     if len(lines) == 1:
         return _go(lines) or _at(lines, 0)
-    return _python(lines) or _last_cause(lines) or _go(lines) or _rust(lines) or _thrown(lines) or _opening(lines)
+    readers = (_python, _last_cause, _go, _rust, _rspec, _thrown)
+    return _completed(next(filter(None, (read(lines) for read in readers)), None) or _opening(lines), lines)
+
+
+def _completed(root: Root, lines: Sequence[str]) -> Root:
+    """An exception's words may begin on the line below its class."""
+    below = lines[root.index + 1] if root.index + 1 < len(lines) else ""
+    if root.frames_precede or not root.text.endswith(":") or not EXCEPTION.fullmatch(root.text):
+        return root
+    if not below or _STACK_FRAME.match(below) or EXCEPTION.fullmatch(below.strip()) or below.lstrip().startswith("# "):
+        return root
+    return replace(root, text=f"{root.text} {below.strip()}")
 
 
 def _at(lines: Sequence[str], index: int, start: int = 0, cause: str = "") -> Root:
@@ -128,6 +144,16 @@ def _rust(lines: Sequence[str]) -> Root | None:
     return None
 
 
+def _rspec(lines: Sequence[str]) -> Root | None:
+    """It quotes the source that failed, then the exception or the matcher's complaint."""
+    index = next((i for i, line in enumerate(lines[:-1]) if _RSPEC.match(line)), None)
+    if index is None:
+        return None
+    below = list(takewhile(lambda i: not lines[i].lstrip().startswith("# "), range(index + 1, len(lines))))
+    said = (i for i in below if EXCEPTION.match(text := lines[i].strip()) or text.startswith("expected"))
+    return _at(lines, next(said, below[0] if below and not lines[index].endswith(":") else index))
+
+
 def _thrown(lines: Sequence[str]) -> Root | None:
     """The exception above the first stack frame. A report's own summary may stand above that."""
     stack = next((index for index, line in enumerate(lines) if _STACK_FRAME.match(line)), 0)
@@ -137,9 +163,12 @@ def _thrown(lines: Sequence[str]) -> Root | None:
 def _opening(lines: Sequence[str]) -> Root:
     """The first line, unless it is only a verdict such as "Build failure" and the output below says more."""
     index = next((i for i, line in enumerate(lines) if not _ONLY_A_PLACE.match(line)), 0)
+    if lines[index] == "Failed" and 0 < index < len(lines) - 1 and not _ONLY_A_PLACE.match(lines[index + 1]):
+        return _at(lines, index + 1)  # GoogleTest's FAIL() << reason
     if is_verdict(lines[index]):
         if failure := next((i for i in range(index, len(lines) - 1) if _GOOGLETEST.match(lines[i])), None):
-            return Root(failure + 1, lines[failure + 1].strip(), partial(first_frame, [lines[failure]]))
+            said = min(failure + 1 + (lines[failure + 1] == "Failed"), len(lines) - 1)
+            return Root(said, lines[said].strip(), partial(first_frame, [lines[failure]]))
         for pattern in _IN_OUTPUT:
             for below in range(index + 1, len(lines)):
                 if pattern.search(lines[below]):

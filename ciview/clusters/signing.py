@@ -13,16 +13,19 @@ from typing import NamedTuple
 from ciview.clusters.infrastructure import known_failure
 from ciview.clusters.masking import HIDDEN, mask
 from ciview.clusters.roots import Root, find_root
-from ciview.clusters.stack_frames import Frame, is_library_frame
+from ciview.clusters.stack_frames import Frame, is_library_frame, waiting_frame
 from ciview.clusters.wording import (
     EXCEPTION,
     is_assertion,
     is_commonplace,
     is_telling,
+    is_time_limit,
     is_verdict,
     own_words,
 )
 from ciview.formats.logs.explaining import as_printed
+from ciview.formats.logs.prefixes import without_prefixes
+from ciview.formats.logs.thread_dumps import without_threads
 from ciview.text.plain import file_name, shorten
 
 _MESSAGE_CHARACTERS = 64_000
@@ -56,20 +59,27 @@ def sign(message: str | None, test: str | None = None, *, infrastructure: Iterab
     `test` stands in for the stack frame that a bland assertion lacks; it matters only if the result is `bland`.
     `infrastructure` holds the user's own patterns, which are searched for in the whole message.
     """
-    message = message or ""
+    message, dumped = message or "", False
+    if '"' in message and "at " in message:
+        whole = message.split("\n")
+        dumped = len(left := without_threads(whole)) < len(whole)
+        message = "\n".join(left)
     if len(message) > _MESSAGE_CHARACTERS:
         message = f"{message[: _MESSAGE_CHARACTERS // 2]}\n{message[-_MESSAGE_CHARACTERS // 2 :]}"
     lines = [line[:_LINE_CHARACTERS].rstrip() for line in message.split("\n") if line.strip()] or [""]
     root = find_root(lines)
-    return _signature(root, test, _excerpt(lines, root), _users_failure(message, infrastructure))
+    waiting = waiting_frame(lines) if dumped or is_time_limit(root.text) else None
+    return _signature(root, test, _excerpt(lines, root), _users_failure(message, infrastructure), waiting)
 
 
-def sign_log(headline: str, excerpt: str, *, infrastructure: Iterable[re.Pattern[str]] = ()) -> Signature:
+def sign_log(
+    headline: str, excerpt: str, test: str | None = None, *, infrastructure: Iterable[re.Pattern[str]] = ()
+) -> Signature:
     """The signature of a job known only by its log.
 
-    Only the headline is hashed: the lines around it differ from run to run.
+    Only the headline is hashed: the lines around it differ from run to run. `test` places a bland one.
     """
-    line, test = as_printed(headline)[:_LINE_CHARACTERS].strip(), None
+    line = without_prefixes([as_printed(headline)[:_LINE_CHARACTERS]])[0].strip()
     if summary := _PYTEST_SUMMARY.match(line):
         test = summary[1]
         line = summary[2] or f"FAILED {_without_parameters(test)}"
@@ -80,7 +90,10 @@ def sign_log(headline: str, excerpt: str, *, infrastructure: Iterable[re.Pattern
     return _signature(root, test, excerpt, _users_failure(f"{headline}\n{excerpt}", infrastructure))
 
 
-def _signature(root: Root, test: str | None, excerpt: str, users_failure: str | None) -> Signature:
+def _signature(
+    root: Root, test: str | None, excerpt: str, users_failure: str | None, waiting: Frame | None = None
+) -> Signature:
+    """`waiting` is where a test stood when its time ran out, which alone tells it from another that did."""
     kind, said = _unwrap(root.cause or root.text)
     line = f"{kind}: {said}" if kind and said else kind or said
     diagnostic = not kind and _DIAGNOSTIC.search(said) is not None
@@ -91,7 +104,9 @@ def _signature(root: Root, test: str | None, excerpt: str, users_failure: str | 
     place, bland = "", False
     verdict = is_verdict(f"{kind} {masked}")
     commonplace = not diagnostic and (is_commonplace(line) or (bool(kind) and not own_words(masked)))
-    if not failure and (verdict or assertion or commonplace):
+    if not failure and waiting:
+        place, bland = _place(waiting, test, "")
+    elif not failure and (verdict or assertion or commonplace):
         frame = root.frame()
         if frame is None and kind == "KeyError" and _FIXED_KEY.fullmatch(said):
             masked = said

@@ -40,27 +40,38 @@ _LIBRARY_CLASS = re.compile(
     r"|org\.(?:junit|opentest4j|testng|hamcrest|assertj|mockito|gradle|scalatest|awaitility|apache\.maven)"
     r"|com\.google\.common)\.|.*\.(?:Preconditions|Assert|Assertions)\.\w+$"
 )
+_TEST_FILE = re.compile(r"I?Test[A-Z_]|test_|.*(?:Tests?|IT|ITCase|Spec|Suite|[_.](?:test|spec))\.\w+$")
 _LAMBDA = re.compile(r"lambda\$(\w+?)\$\d+")
 
 
 def python_frame(lines: Sequence[str]) -> Frame | None:
     """From one traceback, which Python and pytest print outermost first."""
-    frame, defined = None, ""
+    return next(reversed([*_python_frames(lines)]), None)
+
+
+def _python_frames(lines: Sequence[str]) -> Iterator[Frame]:
+    defined = ""
     for line in lines:
         if found := _PYTHON.match(line) or _PYTEST.match(line):
             if not _LIBRARY_PATH.search(found["path"]):
-                frame = Frame(file_name(found["path"]), found["function"] or defined)
+                yield Frame(file_name(found["path"]), found["function"] or defined)
             defined = ""
         elif line.startswith("_ _ _"):
             defined = ""
         elif not defined and (definition := _DEFINITION.match(line)):
             defined = definition[1]  # pytest's long form names a function only in the source that it quotes.
-    return frame
 
 
 def first_frame(lines: Sequence[str]) -> Frame | None:
     """From a stack printed innermost first, or failing that the first source line mentioned."""
     return next(_own_frames(lines), None) or next(_mentions(lines), None)
+
+
+def waiting_frame(lines: Sequence[str]) -> Frame | None:
+    """Where a test stood in its own file. What it had called when its time ran out is chance."""
+    frames = list(_own_frames(lines)) or [*_python_frames(lines)][::-1]
+    test_file = next((frame.file for frame in reversed(frames) if _TEST_FILE.match(frame.file)), None)
+    return next((frame for frame in frames if frame.file == test_file), None)
 
 
 def is_library_frame(line: str) -> bool:

@@ -8,7 +8,7 @@ import re
 EXCEPTION = re.compile(
     r"(?:[A-Za-z_]\w*+(?:[.$\\]|::))*+"
     r"((?:[A-Z]\w*)?(?:Error|Exception|Failure|Throwable)|(?<=[.$])[A-Z][a-z]++[A-Z]\w*+(?=: ))"
-    r"(?: \[\w++\])?(?::\s*+|$)"
+    r"(?: \[\w++\])?(?: ?:\s*+|$)"
 )
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -36,6 +36,9 @@ _COMMONPLACE = re.compile(
     r"|(?:undefined|null) is not|on a `None`|KeyError|IndexError|OutOfBounds|out of (?:range|bounds)|NoSuchElement"
     r"|(?:division|divide|/) by zero|No value present"
 )
+_TEST_TIMED_OUT = re.compile(
+    r"(?i)\btest timed out|TestTimedOut|^Timeout(?:Exception|Error)?:?$|Failed: Timeout|^Timeout \(?>"
+)
 _TELLING_WORDS = 3
 
 
@@ -46,6 +49,11 @@ def is_verdict(line: str) -> bool:
 
 def is_assertion(line: str) -> bool:
     return _ASSERTION.search(_PATH_PART.sub("", line)) is not None
+
+
+def is_time_limit(line: str) -> bool:
+    """Whether a runner stopped the test wherever it happened to be."""
+    return _TEST_TIMED_OUT.search(line) is not None
 
 
 def is_commonplace(line: str) -> bool:

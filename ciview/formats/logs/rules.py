@@ -23,7 +23,10 @@ class Rule:
     rank: int  # The higher, the better a line explains a failure. Noise has rank 0.
     last: bool = False  # Of several such lines the last is the cause, not the first.
 
+    title: bool = False  # It names what failed, and the reason is on another line.
 
+
+TELLING_RANK = 20  # Below it are warnings, wrappers and exit statuses.
 NOISE = Rule("noise", 0)
 
 
@@ -44,7 +47,7 @@ def _compiled() -> tuple[list[Rule], pl.Expr]:
     line = pl.col("line")
     rules, matches = [NOISE], [line.str.contains(_union(_listed()["noise"]))]
     for rule in _listed()["rule"]:
-        rules.append(Rule(rule["name"], rule["rank"], rule.get("last", False)))
+        rules.append(Rule(rule["name"], rule["rank"], rule.get("last", False), rule.get("title", False)))
         matched = line.str.contains(_union(rule["patterns"]))
         matches.append(matched & ~line.str.contains(_union(rule["unless"])) if "unless" in rule else matched)
     return rules, pl.coalesce(pl.when(matched).then(number) for number, matched in enumerate(matches))

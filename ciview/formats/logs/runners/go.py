@@ -16,6 +16,7 @@ _RESULT = re.compile(r" *+--- (FAIL|PASS|SKIP): (\S++) \(([\d.]++) ?s")
 _PACKAGE = re.compile(r"(FAIL|ok)\s++(\S++)\s++(?:(\d[\d.]*+)s|\(cached\))(?:$|\s++(?:coverage|\[no tests))")
 _TIMED_OUT = "panic: test timed out"
 _RUNNING = re.compile(r"\s++(\S++) \(\d[\w.]*+\)$")
+_FRAME = re.compile(r"\.(Test\w*+)\(0x")
 _ATTEMPT = r"(?: \(re-run (?P<rerun>\d{1,3})\))? \((?:(?P<seconds>[\d.]++)s|unknown)\)$"
 _SUM_FAILURE = re.compile(rf"=== FAIL: (?P<package>\S++) (?P<name>\S++){_ATTEMPT}")
 _SUM_PASS = re.compile(rf"PASS (?P<package>\S+?)\.(?P<name>(?:Test|Example|Fuzz)\S*+){_ATTEMPT}")
@@ -79,8 +80,8 @@ def _go_test(lines: Sequence[str]) -> Iterator[Result]:
                 package.verdicts[current] = result[1], result[3]
         elif line.startswith(_TIMED_OUT):
             dump, current = [line, *below(lines, index, re.compile(rf"FAIL\s|{_TIMED_OUT}"))], None
-            # Before Go 1.20 only -v shows what was running.
-            hung = [found[1] for _, found in matches(dump, _RUNNING)] or list(package.running)
+            # Before Go 1.20 only -v or the stacks show what was running.
+            hung = [found[1] for _, found in matches(dump, _RUNNING)] or list(package.running) or _in_stacks(dump)
             for name in sorted(set(hung) - _parents(hung)):
                 package.verdicts[name], package.output[name] = ("FAIL", None), dump
             package.running.clear()
@@ -91,6 +92,12 @@ def _go_test(lines: Sequence[str]) -> Iterator[Result]:
     yield from package.results(None)
     parents = _parents(list(package.running))
     yield from unfinished({name: at for name, at in package.running.items() if name not in parents}, lines)
+
+
+def _in_stacks(dump: Sequence[str]) -> list[str]:
+    """The tests that have a goroutine, unless it only waits for its turn."""
+    stacks = re.split(r"\ngoroutine ", "\n".join(dump))
+    return [found[1] for stack in stacks if "testing.(*T).Parallel" not in stack and (found := _FRAME.search(stack))]
 
 
 def _gotestsum(lines: Sequence[str]) -> Iterator[Result]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ciview.formats.logs.runners.reading import Reader, below, failed, matches, passed, unfinished
+from ciview.formats.logs.thread_dumps import without_threads
 from ciview.records import Result
 
 _DUMP_LINES = 20_000  # An exception's own frames come after a dump of all threads.
@@ -46,7 +47,8 @@ def _maven(lines: Sequence[str]) -> Iterator[Result]:
                 clean.setdefault(owner, passed(owner, found["seconds"].replace(",", "")))
         elif "<<< " in line and (found := _TEST.match(line)):
             test = _name(found[1].rstrip().removesuffix(" --"), owner)
-            failures[test].append(failed(test, below(lines, index, _TEST_END, _DUMP_LINES), found[2].replace(",", "")))
+            message = without_threads(below(lines, index, _TEST_END, _DUMP_LINES))
+            failures[test].append(failed(test, message, found[2].replace(",", "")))
         elif _FLAKES.match(line):
             yield from _flakes(below(lines, index, _FLAKES_END, _DUMP_LINES), failures)
         elif line.endswith("Crashed tests:"):
