@@ -13,6 +13,7 @@ from itertools import takewhile
 
 from ciview.clusters.stack_frames import Frame, first_frame, python_frame
 from ciview.clusters.wording import EXCEPTION, is_verdict
+from ciview.formats.logs.thread_dumps import LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,13 @@ _GO_COMPLAINT = re.compile(r"(?i)error|fail|want|expect|got\b|timed out|mismatch
 _TESTIFY = re.compile(r"\s++Error: +\t")
 _RUST_PANIC = re.compile(r"thread '[^']*+'(?: \(\d++\))? panicked at ")
 _GOOGLETEST = re.compile(r"\S+:\d++: Failure$")
-_ONLY_A_PLACE = re.compile(
+_PRELUDE = re.compile(
     r"\S+:\d++(?:: Failure|:)?$"  # GoogleTest
     r"|(?:[\w\\]++: )?[A-Z][\w\\]*+::\w++(?:$| with data set|[#@])"  # PHPUnit
     r"|(?:\[[^\]]++\] › )?\S+:\d++:\d++ (?:› )?(?!error|fatal)\w(?=.*›)"  # Playwright
     r"|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_=-]++$)"
+    r"|(?i:(?:\w++ ){0,2}(?:setup|teardown) failed|several failures occurred):$"  # Robot Framework
+    rf"|{re.escape(LEFT_OUT)}"
     r"|.*(?:Deprecation|Future)Warning: |\W*+(?:PHP )?(?:Deprecated|DEPRECATION(?: WARNING)?): "
 )
 _RSPEC = re.compile(r"\s*+Failure/Error:")
@@ -65,7 +68,7 @@ def _completed(root: Root, lines: Sequence[str]) -> Root:
     below = lines[root.index + 1] if root.index + 1 < len(lines) else ""
     if root.frames_precede or not root.text.endswith(":") or not EXCEPTION.fullmatch(root.text):
         return root
-    if not below or _STACK_FRAME.match(below) or EXCEPTION.fullmatch(below.strip()) or below.lstrip().startswith("# "):
+    if below in ("", LEFT_OUT) or _STACK_FRAME.match(below) or below.lstrip().startswith("# "):
         return root
     return replace(root, text=f"{root.text} {below.strip()}")
 
@@ -162,8 +165,8 @@ def _thrown(lines: Sequence[str]) -> Root | None:
 
 def _opening(lines: Sequence[str]) -> Root:
     """The first line, unless it is only a verdict such as "Build failure" and the output below says more."""
-    index = next((i for i, line in enumerate(lines) if not _ONLY_A_PLACE.match(line)), 0)
-    if lines[index] == "Failed" and 0 < index < len(lines) - 1 and not _ONLY_A_PLACE.match(lines[index + 1]):
+    index = next((i for i, line in enumerate(lines) if not _PRELUDE.match(line)), 0)
+    if lines[index] == "Failed" and 0 < index < len(lines) - 1 and not _PRELUDE.match(lines[index + 1]):
         return _at(lines, index + 1)  # GoogleTest's FAIL() << reason
     if is_verdict(lines[index]):
         if failure := next((i for i in range(index, len(lines) - 1) if _GOOGLETEST.match(lines[i])), None):
@@ -174,6 +177,6 @@ def _opening(lines: Sequence[str]) -> Root:
                 if pattern.search(lines[below]):
                     return Root(below, lines[below].strip(), partial(first_frame, [lines[below]]))
         # Captured output mentions files by chance, so only frames count.
-        frames = [line for line in lines if _STACK_FRAME.match(line) or _ONLY_A_PLACE.match(line)]
+        frames = [line for line in lines if _STACK_FRAME.match(line) or _PRELUDE.match(line)]
         return Root(index, lines[index].strip(), partial(first_frame, frames))
     return _at(lines, index)

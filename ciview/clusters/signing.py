@@ -25,7 +25,7 @@ from ciview.clusters.wording import (
 )
 from ciview.formats.logs.explaining import as_printed
 from ciview.formats.logs.prefixes import without_prefixes
-from ciview.formats.logs.thread_dumps import without_threads
+from ciview.formats.logs.thread_dumps import LEFT_OUT, without_threads
 from ciview.text.plain import file_name, shorten
 
 _MESSAGE_CHARACTERS = 64_000
@@ -59,16 +59,14 @@ def sign(message: str | None, test: str | None = None, *, infrastructure: Iterab
     `test` stands in for the stack frame that a bland assertion lacks; it matters only if the result is `bland`.
     `infrastructure` holds the user's own patterns, which are searched for in the whole message.
     """
-    message, dumped = message or "", False
+    message = message or ""
     if '"' in message and "at " in message:
-        whole = message.split("\n")
-        dumped = len(left := without_threads(whole)) < len(whole)
-        message = "\n".join(left)
+        message = "\n".join(without_threads(message.split("\n")))
     if len(message) > _MESSAGE_CHARACTERS:
         message = f"{message[: _MESSAGE_CHARACTERS // 2]}\n{message[-_MESSAGE_CHARACTERS // 2 :]}"
     lines = [line[:_LINE_CHARACTERS].rstrip() for line in message.split("\n") if line.strip()] or [""]
     root = find_root(lines)
-    waiting = waiting_frame(lines) if dumped or is_time_limit(root.text) else None
+    waiting = waiting_frame(lines) if LEFT_OUT in message or is_time_limit(root.text) else None
     return _signature(root, test, _excerpt(lines, root), _users_failure(message, infrastructure), waiting)
 
 
@@ -102,7 +100,7 @@ def _signature(
     failure = users_failure or (None if assertion else known_failure(root.text))
 
     place, bland = "", False
-    verdict = is_verdict(f"{kind} {masked}")
+    verdict = not assertion and is_verdict(f"{kind} {masked}")
     commonplace = not diagnostic and (is_commonplace(line) or (bool(kind) and not own_words(masked)))
     if not failure and waiting:
         place, bland = _place(waiting, test, "")

@@ -28,7 +28,7 @@ _COMPARISON = re.compile(
 _ASSERTION = re.compile(
     r"(?i:assert|comparisonfailure|expectation|\bexpect(?:ing|\(|ed(?::| ?[<\[\d'\"]| true| false| equality))"
     r"|\bgot\b.{0,200}\b(?:want|expected)|\bwant(?:ed)?\b|\bexpected\b.{0,200}\b(?:got|but|to)\b)"
-    r"|^Value of:|DID NOT RAISE"
+    r"|^Value of:|DID NOT RAISE|^\S++ [!=]= \S++$"
 )
 _PATH_PART = re.compile(r"/[\w.-]+")
 _COMMONPLACE = re.compile(

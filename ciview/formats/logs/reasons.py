@@ -19,8 +19,11 @@ _COMPLAINT_RANK = 30
 _WORD = re.compile(r"(?<![\w.])[^\W\d]{2}[\w.]*+")
 _COMPARISON = re.compile(r"(?i)\b(?:expect(?:ed|ing)?|assert\w*|want(?:ed)?|got|actual|reason)\b")
 # Where it failed, the source that did, or a heading.
-_PRELUDE = re.compile(r"\S+:\d++(?:: Failure|:)?$|Failure/Error: |thread .* panicked at .*:$|Error Trace:|[\w.:$]+:$")
-_GO_REPORT = re.compile(r"\S+\.go:\d++: ")
+_PRELUDE = re.compile(
+    r"\S+:\d++(?:: Failure|:)?$|Failure/Error: |thread .* panicked at .*:$|Error Trace:|[\w.:$]+:$"
+    r"|(?i:(?:\w++ ){0,2}(?:setup|teardown) failed|several failures occurred):$"
+)
+_REPORT = re.compile(r"\S+\.\w++:\d++: (?!in )")
 _CHATTER = re.compile(r".{0,50}\b(?:TRACE|DEBUG|INFO)\b")  # What the code under test logged.
 
 
@@ -53,8 +56,8 @@ def _from_runners(
         message = [index for index in message if _can_explain(bare[index], matched[index])]
         thrown = (index for index in message if _rank(matched[index]) >= _THROWN_RANK)
         complaints = (index for index in message[:_BELOW] if _complains(bare[index], matched[index]))
-        # Go's t.Log and t.Error print alike, and a test tends to end with its complaint.
-        reports = (index for index in reversed(message) if _GO_REPORT.match(bare[index]))
+        # Go's t.Log and t.Error print alike, and a test tends to end with its complaint. So does pytest's report.
+        reports = (index for index in reversed(message) if _REPORT.match(bare[index]))
         if (best := next(chain(thrown, complaints, reports, message), None)) is not None:
             yield Reason(best, result.test)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-_THREAD = re.compile(r'\s*+"[^\n]{0,300}?" ++(?:#\d|daemon |prio=|Id=|tid=|os_prio=|\[?[A-Z_]{7,13}\b)')
+LEFT_OUT = "[a dump of all threads]"
+
+_THREAD = re.compile(r'\s*+"[^\n]{0,300}?" ++(?:#\d|daemon |prio=|Id=|tid=|os_prio=|RUNNABLE|(?:TIMED_)?WAITING)')
 _FRAME = re.compile(r"(\s++)at \S")
 _STATE = re.compile(r"\s*+(?:java\.lang\.Thread\.State: |- |\.\.\.$|Locked |Number of locked )")
 _BOTTOM = re.compile(r"java\.lang\.Thread\.run\(|ForkJoinWorkerThread\.run\(|\.main\(")
@@ -14,10 +16,11 @@ _BOTTOM = re.compile(r"java\.lang\.Thread\.run\(|ForkJoinWorkerThread\.run\(|\.m
 def without_threads(lines: Sequence[str]) -> list[str]:
     """What is left is the exception's own stack, which follows the dump. The other threads stand anywhere by chance."""
     left: list[str] = []
-    inside, margin = False, None
+    dumped, inside, margin = False, False, None
     for line in lines:
         if '"' in line and _THREAD.match(line):
-            inside, margin = True, None
+            left += [] if dumped else [LEFT_OUT]
+            dumped, inside, margin = True, True, None
             continue
         if inside and (frame := _FRAME.match(line)) and margin in (None, frame[1]):
             # A log has lost the blank line that ends a thread, so its last frame or a new margin must do.

@@ -89,3 +89,40 @@ def test_the_excerpt_is_short_in_order_and_without_repeats():
 
 def test_an_empty_log():
     assert explain("") == Explanation("", "")
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        '##[error]buildx failed with: ERROR: process "/bin/sh -c make" did not complete successfully: exit code: 2',
+        "##[error]Docker build failed with exit code 1",
+        "The command '/bin/sh -c make' returned a non-zero code: 2",
+        "cart.py:3: DeprecationWarning: this will fail with an error in version 3",
+        "PHP Deprecated: cannot pass null to strlen()",
+        "*** FAILED ***",
+        "[ERROR] Found 1 error",
+        "No errors!",
+        "If your build fails, read the guide",
+    ],
+)
+def test_sign_offs_verdicts_and_deprecations_are_no_reason(harmless):
+    assert explain(github("the licence header is missing", harmless)).headline == "the licence header is missing"
+
+
+@pytest.mark.parametrize(
+    ("before", "reason", "after"),
+    [
+        ("Execution failed for task ':sign'.", "> Cannot read the key store", ""),
+        ("not ok 3 pays", "# Connection refused by the till", "ok 4 error page"),
+        ("ok 2 opens", "t/pay.t .. could not reach the till", "t/pay.t .. Dubious, test returned 2"),
+        ("src/Cart.hs:3:1: error:", "    Variable not in scope: total", ""),
+    ],
+)
+def test_a_title_leads_to_its_reason_and_both_are_shown(before, reason, after):
+    explanation = explain(github(before, reason, after))
+    assert explanation.headline == reason.strip()
+    assert before in explanation.excerpt
+
+
+def test_a_title_does_not_borrow_the_next_tests_words():
+    assert explain(github("not ok 3 pays", "ok 4 opens", "expected the door to creak")).headline == "not ok 3 pays"

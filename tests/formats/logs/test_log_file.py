@@ -65,6 +65,43 @@ def test_a_job_that_passed_has_no_failed_tests(tmp_path):
     assert read(tmp_path, f"{FAILED_TEST}Job succeeded").results is None
 
 
+MAVEN = "[INFO] Scanning for projects...\n"
+CIRCLECI = "#!/bin/bash -eo pipefail\nnpm test\n"
+BROKEN_TEST = "[ERROR] com.shop.CartTest.pays -- Time elapsed: 0.1 s <<< ERROR!\njava.io.IOException: no till\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (f"{MAVEN}[INFO] BUILD SUCCESS", "passed"),
+        (f"{MAVEN}[INFO] BUILD FAILURE", "failed"),
+        (f"{MAVEN}{BROKEN_TEST}[INFO] BUILD SUCCESS", "failed"),
+        (f"{MAVEN}[INFO] BUILD FAILURE\n{MAVEN}[INFO] BUILD SUCCESS", "failed"),
+        ("> Task :compileJava\nBUILD SUCCESSFUL in 2s", "passed"),
+        (f"{CIRCLECI}Exited with code exit status 127\nCircleCI received exit code 127", "failed"),
+        (f"{CIRCLECI}CircleCI received exit code 0", "passed"),
+    ],
+)
+def test_a_build_tools_output_is_a_log(tmp_path, text, status):
+    (tmp_path / "out.txt").write_text(text)
+    (batch,) = BUILD.read(tmp_path / "out.txt")
+    assert BUILD.matches(text)
+    assert (batch.jobs[0].status, batch.warnings) == (status, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Building\n{MAVEN}",
+        f"You should then see this:\n{MAVEN}",
+        f"<testsuite><system-out>\n{MAVEN}",
+        "#!/bin/bash\nmvn verify\n",
+    ],
+)
+def test_a_quotation_or_a_script_is_no_log(text):
+    assert not BUILD.matches(text)
+
+
 def test_an_empty_log_is_refused(tmp_path):
     with pytest.raises(FormatError, match="empty"):
         read(tmp_path, "\n")

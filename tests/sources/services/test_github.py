@@ -228,3 +228,11 @@ def test_a_pull_gives_up_after_many_failures_in_a_row_even_if_a_deleted_run_is_a
         hub.faults[f"/actions/runs/{hub.run(-n)}/jobs"] = [Answer(404 if n == 7 else 400)]
     with pytest.raises(CiviewError, match="400"):
         hub.pull()
+
+
+def test_a_passing_jobs_log_gives_only_its_retries(hub):
+    log = b"tests/test_a.py::test_b RERUN\ntests/test_a.py::test_b PASSED\ntests/test_a.py::test_c PASSED\n"
+    hub.job(hub.run(0, "success"), "unit", 10, "success", log=log)
+    assert hub.pull(passing_logs=True).results() == [
+        ("tests.test_a::test_b", status) for status in ("failed", "passed")
+    ]

@@ -16,6 +16,8 @@ _VITEST_FAILURE = re.compile(rf" *+FAIL  ++{_FILE}(?: > (?P<title>.+)| \[ \S++ \
 _VITEST_TEST = re.compile(
     rf" *+(?P<mark>[✓×]) ++{_FILE} > (?P<title>.+?)(?: (?P<ms>\d++)ms)?(?: \(retry x(?P<retries>\d{{1,3}})\))?$"
 )
+_VITEST_HEADING = re.compile(rf" ?[✓❯] ++{_FILE} ++\(\d++ tests?\b")
+_VITEST_NESTED = re.compile(r"   ([✓×]) (.+ \(retry x\d++\))$")
 _VITEST_FILE = re.compile(rf" *+✓ ++{_FILE} ++\(\d++ tests?\)(?: (?P<ms>\d++)ms)?")
 _VITEST_END = re.compile(r"⎯{3}| *+FAIL  | *+Test Files ")
 _MOCHA_LIST = re.compile(r" ++(\d{1,6}) failing$")
@@ -38,7 +40,7 @@ def _vitest(lines: Sequence[str]) -> Iterator[Result]:
         return f"{found['file']}::{found['title']}" if found["title"] else found["file"]
 
     retries, unlisted, waiting = {}, {}, []
-    for index, line in enumerate(lines):
+    for index, line in enumerate(_with_files(lines)):
         if found := _VITEST_TEST.match(line):
             retries[name(found)] = int(found["retries"] or 0)
             if found["mark"] == "✓":
@@ -56,6 +58,16 @@ def _vitest(lines: Sequence[str]) -> Iterator[Result]:
                     yield from retried(failed(test, message), retries.get(test, 0))
                 waiting = []
     yield from (failed(test, unlisted.get(test, ())) for test in (*unlisted, *waiting))
+
+
+def _with_files(lines: Sequence[str]) -> Iterator[str]:
+    """Vitest's default reporter names a file once, above its tests. Only there does it show their retries."""
+    file = None
+    for line in lines:
+        if heading := _VITEST_HEADING.match(line):
+            file = heading["file"]
+        nested = file and _VITEST_NESTED.match(line)
+        yield f"{nested[1]} {file} > {nested[2]}" if nested else line
 
 
 def _mocha(lines: Sequence[str]) -> Iterator[Result]:
