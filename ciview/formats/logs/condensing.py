@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +13,11 @@ from ciview.formats.logs.cleaning import GAP, clean
 from ciview.formats.logs.packages import VERSION_LINE
 from ciview.formats.logs.rules import classify
 from ciview.formats.logs.runners import VERDICT_LINE
-from ciview.formats.logs.services import FAILURE_MARKER, STEP_MARKER
+from ciview.formats.logs.services import ENDING_MARKER, FAILURE_MARKER, STEP_MARKER
 
 _LINE_CHARACTERS = 1_000
 _VERSION_LINE_CHARACTERS = 16_000  # pip names all that it installed on one line.
+_FAILURE = re.compile(FAILURE_MARKER)
 _STRONG_RANK = 55
 _WEAK_RANK = 20
 _BEFORE, _AFTER = 4, 12  # Lines kept around a strong line.
@@ -65,7 +67,7 @@ def condense_with_tests(lines: Iterable[bytes]) -> tuple[str, str]:
     def gather(numbered: Sequence[_Numbered], text: pl.Series) -> None:
         whole.offer(numbered)
         verdicts = text.str.contains(VERDICT_LINE)
-        failing = verdicts & text.str.contains("FAIL|ERROR|Failed")
+        failing = verdicts & text.str.contains_any(["FAIL", "ERROR", "Failed"])
         for kind, chosen in ((passes, verdicts), (failures, failing)):
             kind.offer(numbered[i] for i in (chosen | chosen.shift(1, fill_value=True)).arg_true())
 
@@ -75,6 +77,7 @@ def condense_with_tests(lines: Iterable[bytes]) -> tuple[str, str]:
 
 def _sift(lines: Iterable[bytes], also: Callable[[Sequence[_Numbered], pl.Series], None] | None = None) -> list[_Ends]:
     ends, steps, versions = _Ends(10_000, 90_000), _Ends(5_000, 15_000), _Ends(40_000, 20_000)
+    endings = _Ends(5_000, 5_000)
     failures, strong, around, weak = (
         _Ends(20_000, 10_000),
         _Ends(25_000, 35_000),
@@ -95,7 +98,11 @@ def _sift(lines: Iterable[bytes], also: Callable[[Sequence[_Numbered], pl.Series
             also(numbered, text)
         ends.offer(numbered)
         steps.offer(numbered[i] for i in _where(text, STEP_MARKER))
-        for i in _where(text, FAILURE_MARKER)[:20]:
+        ended = _where(text, ENDING_MARKER)
+        endings.offer(numbered[i] for i in ended)
+        # An action, unlike a script, may fail with no exit code: then its last error ends the step.
+        errors = [i for i in ended if numbered[i][1].startswith("##[error]")]
+        for i in [i for i in ended if _FAILURE.match(numbered[i][1])][:20] or errors[-1:]:
             end = count + i + 1 - offset
             failures.offer(recent[max(end - _BEFORE_FAILURE, 0) : end])
         around.offer(numbered[: max(surround_until - count, 0)])
@@ -107,7 +114,7 @@ def _sift(lines: Iterable[bytes], also: Callable[[Sequence[_Numbered], pl.Series
             elif rule and rule.rank >= _WEAK_RANK:
                 weak.offer([(number, line)])
         count += len(block)
-    return [ends, steps, failures, strong, around, weak, versions]
+    return [ends, steps, endings, failures, strong, around, weak, versions]
 
 
 def _where(lines: pl.Series, pattern: str) -> list[int]:

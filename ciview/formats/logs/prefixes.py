@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -27,7 +28,7 @@ _POSSIBLE = (
     r"^(?:[@a-z][A-Za-z0-9@/_.:-]*(?: [a-z][a-z0-9:-]*)?:|\[[@A-Za-z0-9][A-Za-z0-9@/_.: -]*\]:?|[a-z][a-z0-9_.-]* +\|)"
     r"(?: |$)"
 )
-_SEVERITY = r"(?i)^\[?(?:info|warn|warning|error|fatal|debug|trace|note|help|hint)[\]:]"
+_SEVERITY = re.compile(r"(?i)\[?(?:info|warn|warning|error|fatal|debug|trace|note|help|hint)[\]:]")
 
 
 def without_prefixes(lines: Sequence[str]) -> list[str]:
@@ -47,17 +48,21 @@ def untangled(lines: Sequence[str]) -> list[str]:
 
 def split(lines: Sequence[str]) -> pl.DataFrame:
     """Each line's `prefix`, and the `line` after it."""
-    whole = pl.Series(lines, dtype=pl.String)
-    rest = whole.str.replace(_KNOWN, "")
-    label = rest.str.extract(_POSSIBLE, 0).str.strip_chars_end()
-    after = rest.str.replace(_POSSIBLE, "")
+    whole, line, label = pl.col("whole"), pl.col("line"), pl.col("label")
+    parts = (
+        pl.LazyFrame({"whole": lines}, {"whole": pl.String})
+        .with_columns(line=whole.str.replace(_KNOWN, ""))
+        .with_columns(label=line.str.extract(_POSSIBLE, 0).str.strip_chars_end())
+        .with_columns(
+            prefix=whole.str.strip_suffix(line), repeated=(label == label.shift(1)) & (label == label.shift(2))
+        )
+        .collect()
+    )
     # Only a label stands on line after line, and before blank and indented ones too.
-    repeated = label.filter((label == label.shift(1)) & (label == label.shift(2)))
-    proven = set(repeated.filter(~repeated.str.contains(_SEVERITY))) & set(
-        label.filter(after.str.contains("^(?:\\s|$)"))
-    )
-    if proven:
-        rest = after.str.replace(_KNOWN, "").zip_with(label.is_in(list(proven)).fill_null(False), rest)
-    return pl.DataFrame({"whole": whole, "line": rest}).select(
-        prefix=pl.col("whole").str.strip_suffix(pl.col("line")), line="line"
-    )
+    labels = {name for name in set(parts["label"].filter(parts["repeated"])) if not _SEVERITY.match(name)}
+    if labels:
+        after = line.str.replace(_POSSIBLE, "")
+        labels &= set(parts.filter(after.str.contains(r"^(?:\s|$)"))["label"])
+        bare = pl.when(label.is_in(list(labels))).then(after.str.replace(_KNOWN, "")).otherwise(line)
+        parts = parts.with_columns(line=bare, prefix=whole.str.strip_suffix(bare)) if labels else parts
+    return parts[["prefix", "line"]]

@@ -5,12 +5,12 @@ Polars does the matching: its regular expressions take linear time, and a union 
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 import polars as pl
 
@@ -32,25 +32,33 @@ NOISE = Rule("noise", 0)
 
 def classify(lines: Sequence[str]) -> list[Rule | None]:
     """The first rule that each line matches."""
-    rules, chosen = _compiled()
-    numbers = split(lines).select(pl.col("line").str.strip_chars_start()).select(chosen).to_series()
-    return [None if number is None else rules[number] for number in numbers.to_list()]
+    rules, matches = _compiled()
+    bare = split(lines)["line"].str.strip_chars_start()
+    bits = bare.to_frame().select(matches).to_series()
+    found: list[Rule | None] = [None] * len(lines)
+    some = bits > 0
+    for index, line, left in zip(some.arg_true(), bare.filter(some), bits.filter(some), strict=True):
+        while left and not found[index]:
+            rule, exceptions = rules[(left & -left).bit_length() - 1]
+            found[index] = None if exceptions and any(each.search(line) for each in exceptions) else rule
+            left &= left - 1
+    return found
 
 
 @cache
-def _listed() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+def _compiled() -> tuple[list[tuple[Rule, list[re.Pattern[str]]]], pl.Expr]:
+    """Each rule with its exceptions, and an expression with a bit for each rule that a line matches.
 
-
-@cache
-def _compiled() -> tuple[list[Rule], pl.Expr]:
-    line = pl.col("line")
-    rules, matches = [NOISE], [line.str.contains(_union(_listed()["noise"]))]
-    for rule in _listed()["rule"]:
-        rules.append(Rule(rule["name"], rule["rank"], rule.get("last", False), rule.get("title", False)))
-        matched = line.str.contains(_union(rule["patterns"]))
-        matches.append(matched & ~line.str.contains(_union(rule["unless"])) if "unless" in rule else matched)
-    return rules, pl.coalesce(pl.when(matched).then(number) for number, matched in enumerate(matches))
+    Python checks the exceptions: Polars keeps 32 compiled patterns, and with more it compiles all for every log.
+    """
+    listed = tomllib.loads(files(__package__).joinpath("rules.toml").read_text(encoding="utf-8"))
+    rules: list[tuple[Rule, list[re.Pattern[str]]]] = [(NOISE, [])]
+    for rule in listed["rule"]:
+        exceptions = [re.compile(pattern) for pattern in rule.get("unless", ())]
+        rules.append((Rule(rule["name"], rule["rank"], rule.get("last", False), rule.get("title", False)), exceptions))
+    patterns = [listed["noise"], *(rule["patterns"] for rule in listed["rule"])]
+    matches = (pl.col("line").str.contains(_union(each)).cast(pl.Int64) for each in patterns)
+    return rules, pl.sum_horizontal(matched * (1 << bit) for bit, matched in enumerate(matches))
 
 
 def _union(patterns: Sequence[str]) -> str:

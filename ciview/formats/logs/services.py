@@ -49,6 +49,7 @@ STEP_MARKER = (
     r'^(?:##\[(?:group\]Run |section\]Starting)|The command "|Post job cleanup|Running after|~~~ |Executing ")'
 )
 FAILURE_MARKER = f"^(?:{_FAILED_COMMAND})"
+ENDING_MARKER = f"^(?:{'|'.join(line for _, line in _ENDINGS)})"
 
 
 def opens_a_job(text: str) -> bool:

@@ -49,6 +49,14 @@ def test_the_status_is_the_logs_own(tmp_path, ending, status):
     assert read(tmp_path, GITHUB + ending).jobs[0].status == status
 
 
+def test_a_sign_off_in_the_middle_of_a_long_log_still_fails_its_job(tmp_path):
+    chatter = "a line of no interest to anybody at all\n" * 4000
+    failure = "the layer is too large\n##[error]Docker build failed with exit code 1\n"
+    (job,) = read(tmp_path, f"{GITHUB}{chatter}{failure}{chatter}Cleaning up orphan processes").jobs
+    assert job.status == "failed"
+    assert failure in job.log
+
+
 def test_a_services_log_with_no_ending_is_warned_of(tmp_path):
     assert "counts as failed" in read(tmp_path, "~~~ Running commands\nall is well").warnings[0]
     assert not read(tmp_path, f"{GITHUB}Cleaning up orphan processes").warnings
