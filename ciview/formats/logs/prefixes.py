@@ -65,4 +65,4 @@ def split(lines: Sequence[str]) -> pl.DataFrame:
         labels &= set(parts.filter(after.str.contains(r"^(?:\s|$)"))["label"])
         bare = pl.when(label.is_in(list(labels))).then(after.str.replace(_KNOWN, "")).otherwise(line)
         parts = parts.with_columns(line=bare, prefix=whole.str.strip_suffix(bare)) if labels else parts
-    return parts[["prefix", "line"]]
+    return parts[["prefix", "line"]].rechunk()  # A pattern costs as much again for each chunk.

@@ -37,7 +37,9 @@ def classify(lines: Sequence[str]) -> list[Rule | None]:
     bits = bare.to_frame().select(matches).to_series()
     found: list[Rule | None] = [None] * len(lines)
     some = bits > 0
-    for index, line, left in zip(some.arg_true(), bare.filter(some), bits.filter(some), strict=True):
+    for index, line, left in zip(
+        some.arg_true().to_list(), bare.filter(some).to_list(), bits.filter(some).to_list(), strict=True
+    ):
         while left and not found[index]:
             rule, exceptions = rules[(left & -left).bit_length() - 1]
             found[index] = None if exceptions and any(each.search(line) for each in exceptions) else rule
@@ -63,5 +65,6 @@ def _compiled() -> tuple[list[tuple[Rule, list[re.Pattern[str]]]], pl.Expr]:
 
 def _union(patterns: Sequence[str]) -> str:
     # The Unicode forms of these classes make the automaton many times larger and slower.
-    union = "|".join(f"(?:{pattern})" for pattern in patterns)
-    return union.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[0-9A-Za-z_]").replace(r"\d", "[0-9]")
+    union = "|".join(f"(?:{pattern})" for pattern in patterns).replace(r"\b", r"(?-u:\b)")
+    union = union.replace(r"\w", "[0-9A-Za-z_]").replace(r"\d", "[0-9]")
+    return union.replace(r"\b", r"(?-u:\b)")
