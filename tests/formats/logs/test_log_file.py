@@ -3,7 +3,7 @@ import pytest
 from ciview.errors import FormatError
 from ciview.formats.logs import FORMATS
 
-(LOG,) = FORMATS
+LOG, BUILD = FORMATS
 GITHUB = "2026-03-01T10:00:00.0000000Z Current runner version: '2.330.0'\n"
 FAILED_TEST = "FAILED tests/test_cart.py::test_pay - KeyError: 'voucher'\n"
 
@@ -49,6 +49,14 @@ def test_the_status_is_the_logs_own(tmp_path, ending, status):
     assert read(tmp_path, GITHUB + ending).jobs[0].status == status
 
 
+def test_a_sign_off_in_the_middle_of_a_long_log_still_fails_its_job(tmp_path):
+    chatter = "a line of no interest to anybody at all\n" * 4000
+    failure = "the layer is too large\n##[error]Docker build failed with exit code 1\n"
+    (job,) = read(tmp_path, f"{GITHUB}{chatter}{failure}{chatter}Cleaning up orphan processes").jobs
+    assert job.status == "failed"
+    assert failure in job.log
+
+
 def test_a_services_log_with_no_ending_is_warned_of(tmp_path):
     assert "counts as failed" in read(tmp_path, "~~~ Running commands\nall is well").warnings[0]
     assert not read(tmp_path, f"{GITHUB}Cleaning up orphan processes").warnings
@@ -63,6 +71,43 @@ def test_a_log_is_one_job_with_its_failed_tests(tmp_path):
 
 def test_a_job_that_passed_has_no_failed_tests(tmp_path):
     assert read(tmp_path, f"{FAILED_TEST}Job succeeded").results is None
+
+
+MAVEN = "[INFO] Scanning for projects...\n"
+CIRCLECI = "#!/bin/bash -eo pipefail\nnpm test\n"
+BROKEN_TEST = "[ERROR] com.shop.CartTest.pays -- Time elapsed: 0.1 s <<< ERROR!\njava.io.IOException: no till\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (f"{MAVEN}[INFO] BUILD SUCCESS", "passed"),
+        (f"{MAVEN}[INFO] BUILD FAILURE", "failed"),
+        (f"{MAVEN}{BROKEN_TEST}[INFO] BUILD SUCCESS", "failed"),
+        (f"{MAVEN}[INFO] BUILD FAILURE\n{MAVEN}[INFO] BUILD SUCCESS", "failed"),
+        ("> Task :compileJava\nBUILD SUCCESSFUL in 2s", "passed"),
+        (f"{CIRCLECI}Exited with code exit status 127\nCircleCI received exit code 127", "failed"),
+        (f"{CIRCLECI}CircleCI received exit code 0", "passed"),
+    ],
+)
+def test_a_build_tools_output_is_a_log(tmp_path, text, status):
+    (tmp_path / "out.txt").write_text(text)
+    (batch,) = BUILD.read(tmp_path / "out.txt")
+    assert BUILD.matches(text)
+    assert (batch.jobs[0].status, batch.warnings) == (status, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Building\n{MAVEN}",
+        f"You should then see this:\n{MAVEN}",
+        f"<testsuite><system-out>\n{MAVEN}",
+        "#!/bin/bash\nmvn verify\n",
+    ],
+)
+def test_a_quotation_or_a_script_is_no_log(text):
+    assert not BUILD.matches(text)
 
 
 def test_an_empty_log_is_refused(tmp_path):
