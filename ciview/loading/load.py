@@ -14,9 +14,10 @@ import polars as pl
 
 from ciview.disk.paths import Place
 from ciview.errors import CiviewError, FormatError, UsageError
-from ciview.formats.tables import UnrelatedTableError
+from ciview.formats import tables
 from ciview.formats.tables.cells import Spelling
-from ciview.records import Batch, Document, Origin
+from ciview.formats.tables.headers import UnrelatedTableError
+from ciview.records import Batch, Commit, Document, Origin
 from ciview.sources.copies import with_copies_together
 from ciview.sources.files import File, Refusal
 from ciview.sources.git import commits_document
@@ -37,7 +38,10 @@ _NAMED_DISPUTES = 5
 
 @dataclass
 class LoadSummary:
-    """What a load did. `runs`, `jobs`, `results` and `measurements` count what it added."""
+    """What a load did. `runs`, `jobs`, `results` and `measurements` count what it added.
+
+    `commits` and `changed_files` count what it read from git and from tables of commits.
+    """
 
     id: int | None = None
     runs: int = 0
@@ -50,6 +54,7 @@ class LoadSummary:
     passed_over: list[str] = field(default_factory=list, repr=False)
     refused: list[Refusal] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    changed_files: int = 0
 
     def __str__(self) -> str:
         added = [count(getattr(self, f"{noun}s"), noun) for noun in ("run", "job", "result", "measurement")]
@@ -62,7 +67,13 @@ class LoadSummary:
             f"{f'Load {self.id} added' if self.id else 'Added'} {', '.join(added)}.",
             f"Files: {', '.join(files)}.",
         ]
-        return "\n".join(lines + [f"Git: {count(self.commits, 'commit')}."] * bool(self.commits))
+        if self.commits:
+            lines.append(f"Git: {count(self.commits, 'commit')}, {count(self.changed_files, 'changed file')}.")
+        return "\n".join(lines)
+
+    def note_commits(self, commits: Sequence[Commit]) -> None:
+        self.commits += len(commits)
+        self.changed_files += sum(len(commit.paths or ()) for commit in commits)
 
 
 def request_for(
@@ -121,9 +132,10 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
     warned: dict[str, list[str]] = defaultdict(list)
     done, total = 0, sum(item.size for item in fresh.values())
     for item, batches in with_copies_together(parsed(list(fresh.values()))):
-        name, warnings = item.file.name, list[str]()
+        name, warnings, commits = item.file.name, list[str](), list[Commit]()
+        placed = (_placed(batch, item, warnings, commits) for batch in batches)
         try:
-            writer.add(Document(item.key, name, (_placed(batch, item, warnings) for batch in batches), item.folder))
+            writer.add(Document(item.key, name, placed, item.folder))
         except FormatError as error:
             if isinstance(error, UnrelatedTableError) and not item.file.named and len(inputs) > 1:
                 summary.passed_over.append(name)
@@ -131,6 +143,7 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
                 summary.refused.append(Refusal(name, str(error)))
         else:
             summary.files_read += len(item.parts)
+            summary.note_commits(commits)
             for warning in dict.fromkeys(warnings):
                 warned[warning].append(name)
         done += item.size
@@ -139,9 +152,10 @@ def _read(inputs: list[Input], writer: Writer, summary: LoadSummary, progress: P
         summary.warnings.append(f"{name}{f' and {len(others):,} more' if others else ''}: {warning}")
 
 
-def _placed(batch: Batch, item: Input, warnings: list[str]) -> Batch:
+def _placed(batch: Batch, item: Input, warnings: list[str], commits: list[Commit]) -> Batch:
     """The batch under what the user said, and over what the CI job's variables say."""
     warnings += batch.warnings
+    commits += batch.commits if item.format.name == tables.FORMAT.name else ()
     fallback = item.ci_job if not (batch.origin.run or batch.origin.commit) else Origin()
     if fallback.run:
         fallback = replace(fallback, time=datetime.now(UTC))
@@ -187,7 +201,7 @@ def _read_git(repository: Path, trunk: str | None, writer: Writer, summary: Load
         summary.refused.append(Refusal(str(repository), str(error)))
         return
     for batch in document.batches:
-        summary.commits += len(batch.commits)
+        summary.note_commits(batch.commits)
         summary.warnings += (f"{repository}: {warning}" for warning in batch.warnings)
     writer.add(document)
 

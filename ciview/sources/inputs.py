@@ -21,7 +21,7 @@ from ciview.formats.tables.cells import Spelling
 from ciview.records import Format, Origin
 from ciview.sources.ci_job import current_job
 from ciview.sources.files import File, Refusal, walk
-from ciview.sources.origins import Manifest, PathPattern
+from ciview.sources.origins import Manifest, PathPattern, lists_reports
 from ciview.sources.saved_runs import SavedRuns
 from ciview.text.figures import count
 
@@ -74,7 +74,7 @@ def survey(request: Request, scratch: Path) -> Survey:
     manifest = Manifest.read(request.manifest, request.spelling) if request.manifest else None
     pattern = PathPattern.parse(request.pattern, request.spelling) if request.pattern else None
     forced = formats.named(request.format) if request.format else None
-    examine = partial(_examine, request=request, forced=forced, ci_job=current_job(os.environ))
+    examine = partial(_examine, forced=forced, ci_job=current_job(os.environ))
     found, files = Survey(), list[File]()
     for item in (item for path in request.paths for item in walk(path, scratch)):
         if isinstance(item, Refusal):
@@ -102,6 +102,7 @@ def survey(request: Request, scratch: Path) -> Survey:
     saved = SavedRuns([*replies, *(file for file in unfit if file.path.suffix == ".json")])
     logs = list(_lone_logs(unknown, found.inputs, saved))
     found.inputs = _in_saved_runs([*found.inputs, *logs], saved, found.warnings)
+    found.inputs = _with_table_readers(found.inputs, request.spelling)
     read = {item.file for item in logs}
     found.passed_over = sorted(file.name for file in (*unfit, *dict(unknown)) if file not in read)
     with ThreadPoolExecutor(os.cpu_count()) as threads:  # Hashing runs outside the interpreter's lock.
@@ -116,20 +117,28 @@ def survey(request: Request, scratch: Path) -> Survey:
     return found
 
 
-def _examine(file: File, given: Origin, request: Request, forced: Format | None, ci_job: Origin) -> Input | None:
+def _examine(file: File, given: Origin, forced: Format | None, ci_job: Origin) -> Input | None:
     format = forced or formats.identify(file.path)
     if format is None or not file.path.stat().st_size:
         if file.named:
             raise FormatError(_why_unknown(file.path))
         return None
-    if format is tables.FORMAT:
-        format = replace(format, read=partial(tables.read, spelling=request.spelling))
     parts = format.parts(file.path)
     if format in reports.FORMATS:
         check_size(file.path)  # Before the time that hashing it would take.
     if format.history or given.run or given.commit:
         ci_job = Origin()
     return Input(file, parts, format, given, ci_job, sum(part.stat().st_size for part in parts), _folder(file))
+
+
+def _with_table_readers(inputs: list[Input], spelling: Spelling) -> list[Input]:
+    files = [item.file for item in inputs]
+
+    def told(item: Input) -> Input:
+        read = partial(tables.read, spelling=spelling, lists_reports=partial(lists_reports, item.file, files))
+        return replace(item, format=replace(item.format, read=read))
+
+    return [told(item) if item.format is tables.FORMAT else item for item in inputs]
 
 
 def _lone_logs(unknown: list[tuple[File, Origin]], inputs: list[Input], saved: SavedRuns) -> Iterator[Input]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
+from ciview import formats
 from ciview.errors import FormatError, UsageError
 from ciview.formats.tables import cells, containers, headers
 from ciview.formats.tables.cells import Spelling
@@ -19,6 +21,7 @@ from ciview.text.times import parse_time
 
 _FIELDS = tuple(name for name in ORIGIN_FIELDS if name not in ("job_attempt", "job_index"))
 
+_SAMPLED_PATHS = 20
 _WANTED = "a manifest needs a path column and one more"
 _TOKEN = re.compile(r"\{([^{}]*)\}|\*\*/|\*\*|\*|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
@@ -128,6 +131,23 @@ class Manifest:
             if found := [self.rows[place] for place in (path, *path.parents) if place in self.rows]:
                 return reduce(Origin.over, found)
         return None
+
+
+def lists_reports(table: File, inputs: Sequence[File], paths: Sequence[str]) -> bool:
+    """Whether a table of commits and paths is a manifest: one names reports, and the other a repository's files."""
+    listed = Manifest(dict.fromkeys(map(_place, paths), Origin()))
+    others = [file for file in inputs if file != table]
+    if 2 * sum(listed.origin(file) is not None for file in others) > min(len(others), len(listed.rows)):
+        return True
+    beside = [table.path.parent / place for place in islice(listed.rows, _SAMPLED_PATHS)]
+    return 2 * sum(map(_holds_reports, beside)) > len(beside)
+
+
+def _holds_reports(path: Path) -> bool:
+    try:
+        return path.is_dir() or (path.is_file() and formats.identify(path) is not None)
+    except (OSError, ValueError):
+        return False
 
 
 def _place(path: str) -> PurePosixPath:

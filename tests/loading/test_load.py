@@ -119,7 +119,7 @@ def test_bad_files_are_refused_and_unrelated_ones_passed_over_and_the_rest_is_ke
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [("a.txt", "Notes", "none of the formats"), ("a.xml", "", "it is empty"), ("a.csv", "a,b\n", "needs the columns"),
-     ("a.xlsx", b"PK\x03\x04", "save it as CSV"), ("absent", None, "no such file")],
+     ("a.ods", b"PK\x03\x04", "save it as xlsx or CSV"), ("absent", None, "no such file")],
 )  # fmt: skip
 def test_a_file_given_by_name_is_refused_with_the_reason(ci, inbox, name, content, cause):
     (refusal,) = ci.load(inbox / name if content is None else saved(inbox, content, name)).refused

@@ -1,4 +1,4 @@
-"""Plain tables of results, jobs or benchmarks: the way in for any other system."""
+"""Plain tables of results, jobs, benchmarks or commits: the way in for any other system."""
 
 from __future__ import annotations
 
@@ -12,26 +12,29 @@ from ciview.errors import FormatError
 from ciview.formats.benchmarks.units import higher_is_better
 from ciview.formats.tables import cells, containers, headers
 from ciview.formats.tables.cells import Spelling
+from ciview.formats.tables.commits import CommitTable, ListsReports
 from ciview.formats.tables.containers import Chunk
-from ciview.formats.tables.headers import Kind
+from ciview.formats.tables.headers import Kind, UnrelatedTableError
 from ciview.records import MEASUREMENT_SCHEMA, ORIGIN_FIELDS, RESULT_SCHEMA, Batch, Format, Job, Origin
 from ciview.text.figures import count
 from ciview.text.plain import shorten
 
 _JOB_COLUMNS = ("status", "duration_s", "queued_s", "url", "message", "may_fail", "extra")
-WANTED = "a table needs the columns test and status, job and status, or benchmark and value"
+WANTED = "a table needs the columns test and status, job and status, benchmark and value, or commit and parent or path"
 _ONE_EXECUTION = ("run", "run_attempt", "commit", "workflow", "job", "job_attempt", "config", "test")
 _REPEATS = "some rows repeat a test in one run and job; if they are retries, add an attempt column (1, 2, …)"
 _UNSTATED = Spelling()
 
 
-class UnrelatedTableError(FormatError):
-    """A table of something else, which its first bytes did not show."""
-
-
-def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
-    held, empty = None, True
+def read(
+    path: Path, spelling: Spelling = _UNSTATED, lists_reports: ListsReports = lambda paths: False
+) -> Iterator[Batch]:
+    held, empty, commits = None, True, CommitTable(spelling, lists_reports)
     for chunk in containers.read(path, _is_header, WANTED):
+        if of_commits := headers.commit_names(chunk.frame.columns):
+            commits.add(chunk, of_commits)
+            empty = empty and not chunk.frame.height
+            continue
         names = headers.standard_names(chunk.frame.columns)
         kind = _kind(names)
         warnings = [
@@ -52,12 +55,13 @@ def read(path: Path, spelling: Spelling = _UNSTATED) -> Iterator[Batch]:
         held, empty = None if chunk.last else frame[whole:], empty and not frame.height
         batch = _batch(kind, frame[:whole])
         yield replace(batch, keyed=True, extra_columns=extra_columns, warnings=[*warnings, *batch.warnings])
+    yield from commits.batches()
     if empty:
         yield Batch(warnings=["it has no rows"])
 
 
 def _is_header(names: Collection[str]) -> bool:
-    return headers.kind_of(headers.standard_names(names).values()) is not None
+    return headers.kind_of(headers.standard_names(names).values()) is not None or bool(headers.commit_names(names))
 
 
 def _kind(names: dict[str, str]) -> Kind:

@@ -38,7 +38,7 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("
 _REQUIRED = ("status", "benchmark", "path")
 _AS_GIVEN = ("test", "message")
 _NUMBERS = ("duration_s", "queued_s", "value", "spread")
-_NULLABLE = ("run", "commit", "base", "branch", "runner", "time", "message", "url", "unit")
+_NULLABLE = ("run", "commit", "parent", "base", "branch", "runner", "time", "message", "url", "unit")
 _NULL_MARKS = ("NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "\\N")
 _SPREADSHEET_DAY = re.compile(r"(?:3[7-9]|[4-6]\d)\d{3}(?:[.,]\d+)?")  # From 2001 to 2091.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -58,7 +58,11 @@ class Spelling:
 
 
 def typed(
-    chunk: Chunk, names: dict[str, str], known: Collection[str], spelling: Spelling
+    chunk: Chunk,
+    names: dict[str, str],
+    known: Collection[str],
+    spelling: Spelling,
+    required: Collection[str] = _REQUIRED,
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     """The known columns in their types, the others packed into `extra`; and the SQL types of those."""
     frame = chunk.frame.rename(names).with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null, pl.Binary).cast(pl.String))
@@ -69,7 +73,7 @@ def typed(
     unit_s = next((SECONDS_IN.get(duration_unit(h) or "", 1.0) for h, n in names.items() if n == "duration_s"), 1.0)
     columns = []
     for column in (column for column in frame if column.name in known):
-        if column.name in _REQUIRED and column.has_nulls():
+        if column.name in required and column.has_nulls():
             raise FormatError(f"row {rows.filter(column.is_null())[0]} has no {column.name}")
         if column.name in _NUMBERS:
             unit = unit_s if column.name == "duration_s" else 1.0

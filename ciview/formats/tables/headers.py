@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import partial
 from typing import Literal
 
+from ciview.errors import FormatError
 from ciview.formats.numbers import SECONDS_IN
 
 Kind = Literal["results", "jobs", "measurements"]
@@ -30,26 +32,51 @@ _SYNONYMS = {
 _VALUE_SYNONYMS = ("measurement", "score", "result", "median", "mean")
 _DURATION = re.compile(r"(?:duration|elapsed|(?:elapsed|execution|run)_?time)(?:_(?:in_)?(\w+))?|time_(\w+)|(seconds)")
 
+_COMMIT_SYNONYMS = {
+    "commit": f"{_SYNONYMS['commit']} hash",
+    "parent": "parents parent_sha parent_shas parent_commit parent_hash parent_id parent_ids",
+    "time": f"committed_at committed_date commit_time commit_date committer_date {_SYNONYMS['time']} author_date",
+    "subject": "title commit_message message",
+    "author": "author_name",
+    "path": "paths file files filename file_name file_path changed_file changed_files",
+    "branch": _SYNONYMS["branch"],
+    "url": "html_url web_url",
+}
+COMMIT_COLUMNS = tuple(_COMMIT_SYNONYMS)
+ONLY_OF_COMMITS = frozenset({"parent", "subject", "author"})  # A manifest may have any of the others.
+_NEVER_OF_COMMITS = frozenset({"test", "benchmark", "value", "status", "run", "job", "config", "workflow", "suite"})
+
+
+class UnrelatedTableError(FormatError):
+    """A table of something else, which its first bytes did not show."""
+
 
 def _snake_case(text: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", text))
     return re.sub(r"\W+", "_", words.lower()).strip("_")
 
 
-def standard_names(headers: Collection[str], *, manifest: bool = False) -> dict[str, str]:
-    """Our name for each header. A synonym counts only where the name itself is absent."""
+def _own_names(headers: Collection[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for header in dict.fromkeys(headers):
         name = _snake_case(header) or "column"
         while name in names.values():
             name += f"_{len(names) + 1}"
         names[header] = name
+    return names
 
-    def adopt(name: str, synonyms: Collection[str]) -> None:
-        found = [header for synonym in synonyms for header in headers if names[header] == synonym]
-        if found and name not in names.values():
-            names[found[0]] = name
 
+def _adopt(names: dict[str, str], name: str, synonyms: Collection[str]) -> None:
+    """A synonym counts only where the name itself is absent."""
+    found = [header for synonym in synonyms for header in names if names[header] == synonym]
+    if found and name not in names.values():
+        names[found[0]] = name
+
+
+def standard_names(headers: Collection[str], *, manifest: bool = False) -> dict[str, str]:
+    """Our name for each header."""
+    names = _own_names(headers)
+    adopt = partial(_adopt, names)
     if not {"benchmark", "benchmark_name"}.isdisjoint(names.values()):
         adopt("value", _VALUE_SYNONYMS)
     for name, synonyms in _SYNONYMS.items():
@@ -63,6 +90,19 @@ def standard_names(headers: Collection[str], *, manifest: bool = False) -> dict[
     elif "status" in present and not present.isdisjoint(("job", "classname", "class_name")):
         adopt("test", ["name"])
     return names
+
+
+def commit_names(headers: Collection[str]) -> dict[str, str] | None:
+    """Our name for each header, if they are those of a table of commits."""
+    names = _own_names(headers)
+    for name, synonyms in _COMMIT_SYNONYMS.items():
+        _adopt(names, name, synonyms.split())
+    present = set(names.values())
+    if "commit" not in present or not _NEVER_OF_COMMITS.isdisjoint(standard_names(headers).values()):
+        return None
+    # A commit with a time and other columns may be anything that was measured.
+    only_ours = present <= {*COMMIT_COLUMNS} and bool(present & {"time", "path"})
+    return names if only_ours or present & ONLY_OF_COMMITS else None
 
 
 def duration_unit(header: str) -> str | None:
