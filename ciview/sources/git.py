@@ -1,10 +1,12 @@
-"""Commits from a local clone: their parents, subjects and authors."""
+"""Commits from a local clone: their parents, subjects, authors and changed paths."""
 
 from __future__ import annotations
 
 import hashlib
+import os
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,8 +14,23 @@ from ciview.errors import FormatError
 from ciview.records import Batch, Commit, Document
 
 _MOST_COMMITS = 200_000
+_MOST_DIFFS = 20_000  # Comparing two trees takes far longer than listing a commit.
 _SLACK_S = 7 * 86_400  # Commit dates are not quite in order.
 _LOG = ("log", "--no-show-signature", "--encoding=UTF-8")  # Whatever the user has configured.
+# A partial clone would fetch each object that it lacks. The second stops a git that is too old to know the first.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+# Without rename detection a rename is two paths, and no file's content is read.
+_DIFF = (
+    "diff-tree",
+    "--stdin",
+    "-r",
+    "-z",
+    "--raw",
+    "--root",
+    "--no-renames",
+    "--no-relative",
+    "--ignore-submodules=none",
+)
 
 
 def commits_document(repository: Path, loaded: Collection[str], trunk: str | None) -> Document:
@@ -36,8 +53,36 @@ def commits_document(repository: Path, loaded: Collection[str], trunk: str | Non
         time = datetime.fromtimestamp(int(date), UTC)
         commits.append(Commit(sha, tuple(parents.split()), branch if sha in on_trunk else None, subject, author, time))
     warnings = ["it holds none of the loaded commits"] if loaded and not found else []
+    tested = set(found.split())
+    wanted = sorted(commits, key=lambda commit: (commit.commit not in tested, not commit.branch))
+    if len(wanted) > _MOST_DIFFS:
+        warnings.append(
+            f"read the changed files of only {_MOST_DIFFS:,} commits: tested ones first, then trunk's newest"
+        )
+    try:
+        paths = _changed_paths(repository, wanted[:_MOST_DIFFS])
+    except FormatError as error:
+        cause = str(error).rpartition("\n")[2].removeprefix("fatal: ")
+        warnings.append(f"cannot list changed files ({cause}); a partial clone needs its trees: --filter=blob:none")
+    else:
+        commits = [replace(each, paths=paths[each.commit]) if each.commit in paths else each for each in commits]
     key = hashlib.sha256(repr(commits).encode()).hexdigest()
     return Document(f"git:{key}", str(repository), [Batch(commits=commits, warnings=warnings)])
+
+
+def _changed_paths(repository: Path, commits: Sequence[Commit]) -> dict[str, tuple[str, ...]]:
+    """Against the first parent. Where a shallow clone ends, a commit would seem to add every file."""
+    shallow = _git(repository, "rev-parse", "--is-shallow-repository").strip() == "true"
+    pairs = [(each.commit, *(each.parents or ())[:1]) for each in commits if each.parents or not shallow]
+    fields = iter(_git(repository, *_DIFF, given="".join(f"{' '.join(pair)}\n" for pair in pairs)).split("\0"))
+    paths: dict[str, list[str]] = {pair[0]: [] for pair in pairs}
+    commit = ""
+    for field in fields:
+        if field.startswith(":"):  # A change's modes and hashes. Its path follows, and may look like anything.
+            paths[commit].append(next(fields))
+        else:
+            commit = field
+    return {commit: tuple(sorted(changed)) for commit, changed in paths.items()}
 
 
 def _trunk(repository: Path, named: str | None) -> tuple[str | None, str | None]:
@@ -55,7 +100,11 @@ def _trunk(repository: Path, named: str | None) -> tuple[str | None, str | None]
 def _git(repository: Path, *arguments: str, given: str = "") -> str:
     try:
         done = subprocess.run(
-            ["git", "-C", str(repository), *arguments], input=given.encode(), capture_output=True, check=False
+            ["git", "-C", str(repository), *arguments],
+            input=given.encode(),
+            capture_output=True,
+            check=False,
+            env=os.environ | _OFFLINE,
         )
     except FileNotFoundError:
         raise FormatError("git is not installed") from None

@@ -5,6 +5,8 @@ import pytest
 
 from ciview.sources.git import commits_document
 
+ODD = (" two\nlines", ":100644 odd", "a" * 40, 'caf\u00e9 "au" lait.md')
+
 
 @pytest.fixture
 def clone(tmp_path):
@@ -58,3 +60,67 @@ def test_a_clone_that_shows_signatures_is_read(clone, tmp_path):
     git("config", "log.showSignature", "true")
     (batch,) = commits_document(folder, [signed], None).batches
     assert signed in [commit.commit for commit in batch.commits]
+
+
+def git_in(folder, *arguments):
+    settings = ("-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "uploadpack.allowFilter=true")
+    return subprocess.check_output(["git", *settings, *arguments], cwd=folder, text=True, stderr=subprocess.DEVNULL)
+
+
+@pytest.fixture
+def busy(clone):
+    """Odd names are added on a branch, trunk renames a file, and the branch is merged."""
+    folder = clone[0]
+
+    def commit(subject, *names):
+        for name in names:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(name)
+        git_in(folder, "add", "-A")
+        git_in(folder, "commit", "-m", subject)
+
+    commit("Add", "src/old.py")
+    git_in(folder, "checkout", "-b", "side")
+    commit("Odd", *ODD)
+    git_in(folder, "checkout", "main")
+    git_in(folder, "mv", "src/old.py", "src/new.py")
+    commit("Rename")
+    git_in(folder, "merge", "side", "-m", "Merge")
+    git_in(folder, "config", "uploadpack.allowFilter", "true")
+    return folder
+
+
+def paths_by_subject(folder, loaded=()):
+    (batch,) = commits_document(folder, loaded, None).batches
+    return {commit.subject: commit.paths for commit in batch.commits}, batch.warnings
+
+
+def test_paths_are_against_the_first_parent_from_any_folder_of_the_clone(busy):
+    paths, warnings = paths_by_subject(busy / "src")
+    assert (paths["Odd"], paths["Merge"], paths["Rename"]) == (ODD, ODD, ("src/new.py", "src/old.py"))
+    assert (paths["Mend the cart"], warnings) == ((), [])
+
+
+def test_a_shallow_clones_oldest_commit_claims_no_file(busy, tmp_path):
+    git_in(tmp_path, "clone", "--depth=2", busy.as_uri(), "shallow")
+    assert paths_by_subject(tmp_path / "shallow") == ({"Merge": ODD, "Odd": None, "Rename": None}, [])
+
+
+@pytest.mark.parametrize(("left_out", "merged"), [("blob:none", ODD), ("tree:0", None)])
+def test_a_partial_clone_fetches_nothing(busy, tmp_path, left_out, merged):
+    git_in(tmp_path, "clone", "--no-checkout", f"--filter={left_out}", busy.as_uri(), "partial")
+    git_in(busy, "commit", "--allow-empty", "-m", "Later")
+    before = git_in(tmp_path / "partial", "count-objects", "-v")
+    paths, warnings = paths_by_subject(tmp_path / "partial", git_in(busy, "rev-list", "-2", "HEAD").split())
+    assert (paths["Merge"], len(warnings)) == (merged, merged is None)
+    assert git_in(tmp_path / "partial", "count-objects", "-v") == before
+
+
+def test_tested_commits_come_first_and_a_later_load_adds_the_rest(ci, busy, monkeypatch):
+    tested = git_in(busy, "rev-parse", "HEAD~2").strip()
+    (busy / "results.csv").write_text(f"commit,test,status\n{tested},cart,passed\n")
+    with monkeypatch.context() as patch:
+        patch.setattr("ciview.sources.git._MOST_DIFFS", 1)
+        assert "only 1 commits" in ci.load(busy / "results.csv", git=busy).warnings[0]
+    assert ci.sql("select commit, path from changed_files").rows() == [(tested, "src/old.py")]
+    assert ci.load(git=busy).changed_files == ci.sql("from changed_files").height == 3 + 2 * len(ODD)
