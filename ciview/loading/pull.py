@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 from ciview.errors import UsageError
 from ciview.records import Document
 from ciview.settings import Settings, Source
+from ciview.sources.services import changed_files
 from ciview.sources.services.address import Address, parse_address, token_for
 from ciview.sources.services.client import Client
-from ciview.sources.services.history import SERVICES, documents
-from ciview.sources.services.service import Notes, Session
+from ciview.sources.services.history import SERVICES, Stage, documents
+from ciview.sources.services.service import Notes, Service, Session
+from ciview.store import reads
 from ciview.store.database import Store
 from ciview.store.loads import finished_pulls
 from ciview.store.writer import Writer
@@ -120,10 +122,22 @@ def pull(store: Store, source: Source, progress: Progress = lambda status: None)
         try:
             with closing(documents(service, stage)) as stream:
                 _store(stream, writer, lambda: service.trunk)
+            if service.has_commits:
+                writer.commit()
+                _store(_changed_files(store, service, stage), writer, lambda: service.trunk)
             finished = not session.notes.problems
         finally:
             writer.commit(finished=finished)
     return _summary(address, writer, session.notes)
+
+
+def _changed_files(store: Store, service: Service, stage: Stage) -> Iterable[list[Document]]:
+    """Chosen from the store, so that a pull which was stopped before this point is made up for."""
+    if not store.path.exists():
+        return ()
+    suspects = changed_files.suspects(reads.runs(store), reads.commits(store), service.trunk)
+    known = reads.commits_with_paths(store)
+    return changed_files.documents(service, [commit for commit in suspects if commit not in known], stage)
 
 
 def _store(stream: Iterable[list[Document]], writer: Writer, trunk: Callable[[], str | None]) -> None:

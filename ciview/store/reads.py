@@ -30,6 +30,12 @@ def changed_files(store: Store) -> pl.DataFrame:
     return shapes.CHANGED_FILES.of(_query(store, query))
 
 
+def commits_with_paths(store: Store) -> set[str]:
+    query = """select distinct commit from store.commits join store.facts using (fact_id)
+               where project = $project and paths is not null"""
+    return set(_query(store, query)["commit"])
+
+
 def pull_requests(store: Store) -> pl.DataFrame:
     return shapes.PULL_REQUESTS.of(_query(store, sql("pull_requests")))
 

@@ -22,7 +22,7 @@ from ciview.sources.services.artifacts import size_limit
 from ciview.sources.services.client import PAGE_SIZE, ServiceError
 from ciview.sources.services.github_changes import Changes
 from ciview.sources.services.github_uploads import artifact
-from ciview.sources.services.service import Fetched, Listed, Service, admits, only_branch, stamp
+from ciview.sources.services.service import MOST_PATHS, Fetched, Listed, Service, admits, only_branch, stamp
 
 _QUERY_CAP = 1_000
 _SHORTEST_TIME_OUT_S = 60
@@ -32,6 +32,7 @@ _SECOND = timedelta(seconds=1)
 class GitHub(Service):
     _artifacts: dict[int, list[Json]] | None = None  # By run.
     _may_read_checks = True
+    has_commits = True
 
     def connect(self) -> None:
         self.trunk = self.client.get("")["default_branch"]
@@ -97,6 +98,14 @@ class GitHub(Service):
 
     def log_path(self, execution: Execution) -> str:
         return f"/actions/jobs/{execution.id}/logs"
+
+    def changed_paths(self, commit: str) -> set[str] | None:
+        files: list[Json] = []
+        for page in self.client.pages(f"/commits/{commit}"):
+            files += page.get("files") or ()
+            if not page.get("files") or len(files) >= MOST_PATHS:
+                return None
+        return {path for file in files for path in (file["filename"], file.get("previous_filename")) if path}
 
     def histories(self) -> Iterator[Document]:
         """What github-action-benchmark keeps on the gh-pages branch."""

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
+from itertools import islice
 
 from ciview.formats.members import at
 from ciview.formats.services import gitlab
 from ciview.formats.services.payloads import Execution, Json
 from ciview.records import Commit, PullRequest, Result, Run
 from ciview.sources.services.client import ServiceError
-from ciview.sources.services.service import Artifact, Fetched, Listed, Service, admits, stamp
+from ciview.sources.services.service import MOST_PATHS, Artifact, Fetched, Listed, Service, admits, stamp
 from ciview.text.times import parse_time
 
 _MARGIN = timedelta(days=7)  # A pipeline's commit, and its merge request's last update, may be older than it.
@@ -23,6 +24,8 @@ _SHARD = re.compile(r"[\s:]+\d+[/:]\d+$")
 
 
 class GitLab(Service):
+    has_commits = True
+
     def connect(self) -> None:
         self.trunk = self.client.get("").get("default_branch")
         self._requests = {each["iid"]: each for each in self._if_enabled("/merge_requests", "updated_after")}
@@ -81,6 +84,17 @@ class GitLab(Service):
         for suite in self.client.get(f"/pipelines/{fetched.runs[0].origin.run}/test_report")["test_suites"]:
             if jobs := wanted.get(suite["name"]):
                 yield from _shared_out(gitlab.results(suite), jobs)
+
+    def changed_paths(self, commit: str) -> set[str] | None:
+        """A diff ends without a word at the server's limit on lines, so its lines must add up to the commit's."""
+        files = list(islice(self.client.items(f"/repository/commits/{commit}/diff"), MOST_PATHS))
+        if len(files) == MOST_PATHS:
+            return None
+        lines = sum(line.startswith(("+", "-")) for file in files for line in (file.get("diff") or "").split("\n"))
+        total = at(self._find(f"/repository/commits/{commit}"), "stats", "total")
+        if total is None or lines < total:
+            return None
+        return {file[side] for file in files for side in ("old_path", "new_path")}
 
     def _if_enabled(self, path: str, after: str, **query: str) -> list[Json]:
         """A project can switch off its merge requests or its repository, and then refuses to list them."""

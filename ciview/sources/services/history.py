@@ -14,20 +14,19 @@ from ciview.sources.services.client import GONE, ServiceError
 from ciview.sources.services.github import GitHub
 from ciview.sources.services.gitlab import GitLab
 from ciview.sources.services.runs import run_documents, run_key
-from ciview.sources.services.service import Listed, Service, Session, admits, stamp
+from ciview.sources.services.service import ODD_REPLY, Listed, Service, Session, admits, stamp
 
 SERVICES: dict[str, Callable[[Session], Service]] = {"github": GitHub, "buildkite": Buildkite, "gitlab": GitLab}
 
 # Called with what is going on, how much of it is done, and how much there is if that is known.
-_Stage = Callable[[str, int, int | None], None]
+Stage = Callable[[str, int, int | None], None]
 
 _THREADS = 4
 _LOOK_BACK = 5  # Trunk runs, for a job's previous outcome.
 _FAILURES_IN_A_ROW = 8
-_ODD_REPLY = (LookupError, TypeError, ValueError, AttributeError)
 
 
-def documents(service: Service, stage: _Stage) -> Generator[list[Document], None, None]:
+def documents(service: Service, stage: Stage) -> Generator[list[Document], None, None]:
     """The new documents, a run's at a time. While there are none, an empty list comes every second."""
     session = service.session
     try:
@@ -40,11 +39,11 @@ def documents(service: Service, stage: _Stage) -> Generator[list[Document], None
         service.prepare(wanted)
         yield from _fetched(service, wanted, _predecessors(listed, service.trunk), stage)
         yield list(service.histories())
-    except _ODD_REPLY as error:
+    except ODD_REPLY as error:
         raise CiviewError(f"{_odd(error)}; check --api-url") from error
 
 
-def _listing(service: Service, stage: _Stage) -> list[Listed]:
+def _listing(service: Service, stage: Stage) -> list[Listed]:
     listed = {}
     for number, each in enumerate(service.runs(), 1):
         stage("listing runs", number, None)
@@ -65,7 +64,7 @@ def _predecessors(listed: Sequence[Listed], trunk: str | None) -> dict[str | Non
 
 
 def _fetched(
-    service: Service, wanted: Sequence[Listed], before: dict[str | None, list[Listed]], stage: _Stage
+    service: Service, wanted: Sequence[Listed], before: dict[str | None, list[Listed]], stage: Stage
 ) -> Iterator[list[Document]]:
     """Fetch a few runs ahead of the one that is being stored, and no more."""
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -80,7 +79,7 @@ def _fetched(
                     yield []
                 try:
                     found, failures = ahead.popleft().result(), 0
-                except (ServiceError, OSError, *_ODD_REPLY) as error:
+                except (ServiceError, OSError, *ODD_REPLY) as error:
                     found, failures = [], failures + 1
                     _note_failure(service.session, each, error, give_up=failures >= _FAILURES_IN_A_ROW)
                 yield _unheld(service.session, found)

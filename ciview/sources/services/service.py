@@ -16,6 +16,9 @@ from ciview.settings import Source
 from ciview.sources.services.address import Address
 from ciview.sources.services.client import Client
 
+ODD_REPLY = (LookupError, TypeError, ValueError, AttributeError)
+MOST_PATHS = 300  # Services cut longer lists, and do not always say so.
+
 
 @dataclass
 class Notes:
@@ -90,6 +93,7 @@ class Service(ABC):
     """`connect`, `runs`, `changes` and `prepare` are called in that order; then the rest, from several threads."""
 
     trunk: str | None = None
+    has_commits = False  # Whether to ask it for `changed_paths`.
     log_type: str | None = None  # The media type to ask for.
 
     def __init__(self, session: Session) -> None:
@@ -122,6 +126,10 @@ class Service(ABC):
     def parsed_reports(self, fetched: Fetched, reported: set[str]) -> Iterable[tuple[Execution, list[Result]]]:
         """The results that the service itself has read, less those of the jobs whose report is held or may yet come."""
         return ()
+
+    def changed_paths(self, commit: str) -> set[str] | None:
+        """All that the commit changed against its first parent, or None if the service does not give them all."""
+        return None
 
     def histories(self) -> Iterable[Document]:
         """Benchmark histories that belong to no run."""
