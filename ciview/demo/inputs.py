@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ciview.demo import github, reports
+from ciview.demo import changed_files, github, reports
 from ciview.demo.logs import log
 from ciview.demo.scenario import Scenario
 from ciview.demo.world import Commit, World
@@ -37,7 +37,7 @@ def input_files(world: World) -> Iterator[tuple[str, str]]:
 
 
 def settings_file(scenario: Scenario) -> str:
-    owners = {f"tests.{name}.*": area.owner for name, area in scenario.areas.items()}
+    owners = {f"{scenario.prefix_of(name)}*": area.owner for name, area in scenario.areas.items()}
     # A config's name is its job's, less the shard.
     owners |= {re.sub(r"\W*(shard )?\{shard\}.*", "*", job.name): job.owner for job in scenario.jobs}
     prices = {name: pool.price for name, pool in scenario.pools.items()}
@@ -52,16 +52,19 @@ def _of_the_repository(world: World) -> Iterator[_File]:
     yield _File("api/jobs.json", json.dumps(github.jobs(world)), {})
     yield _File("api/pulls.json", json.dumps(github.pulls(world)), {})
     yield _File("api/commits.json", json.dumps(github.commits(world)), {"branch": "main"})
+    if world.scenario.changed_files:
+        yield _File("commits.csv", changed_files.table(world), {})
 
 
 def _of_jobs(world: World) -> Iterator[_File]:
-    last_good = _last_good_jobs(world)
+    passing_reports = world.scenario.passing_reports
+    last_good = _last_good_jobs(world) if passing_reports else set()
     for run in world.runs:
         for job in run.jobs:
             stem = f"runs/{run.started_at:%Y-%m-%d}/{run.id}-{run.attempt}-{_slug(job.name)}"
             base = _base(run.commit) if run.pr else None
             fields: dict[str, object] = {"run": run.id, "run_attempt": run.attempt, "job": job.name, "base": base}
-            if job.attempts:
+            if job.attempts and (passing_reports or job.causes):
                 yield _File(f"{stem}.xml", reports.junit(job), fields)
             # A runner that is lost never uploads its log, and a roll-up's would say nothing.
             if (job.causes and job.failed_in != "runner" and not job.kind.rolls_up) or job.id in last_good:

@@ -50,7 +50,7 @@ class Machines:
         breakages = [each for each in self.scenario.breakages if self._is_broken(each, commit, job.started_at)]
         if broken := next((each for each in breakages if each.reaches(job.name, None)), None):
             return self._failed(job, "breakage", broken.error, seconds)
-        if (mistake := commit.mistake) and mistake.job == kind.name:
+        if (mistake := commit.mistake) and mistake.job and mistake.error == kind.mistake:
             failure = wording.job_failure(self.scenario, "change", mistake.error, self.random, mistake.tests[0])
             return replace(job, failure=failure)
         flake = self._flake(job.name, None, commit.milestones)
@@ -138,7 +138,8 @@ class Machines:
     def _fault(self, job: Job) -> Fault | None:
         for fault in self.scenario.faults.values():
             now = (fault.start or job.started_at) <= job.started_at <= (fault.end or job.started_at)
-            if now and fits(job.runner, fault.runners) and self.random.random() < fault.rate:
+            reached = fits(job.runner, fault.runners) and fits(job.name, fault.jobs)
+            if now and reached and self.random.random() < fault.rate:
                 return fault
         return None
 

@@ -20,6 +20,7 @@ from ciview.demo.world import Commit, Mistake, Pull, World
 _FIRST_HOUR, _LAST_HOUR, _NIGHTLY_HOUR = 7, 20, 2
 _MISTAKE_SURVIVES_A_PUSH = 0.25
 _MISTAKE_IS_A_JOBS = 0.35
+_MERGE_WAITS = timedelta(minutes=5)
 
 
 def simulate(scenario: Scenario, seed: int | None = None) -> World:
@@ -49,7 +50,7 @@ class _Project:
         scenario = self.scenario
         for day in range((scenario.end - scenario.start).days + 1):
             midnight = (scenario.start + timedelta(days=day)).replace(hour=0, minute=0, second=0)
-            if scenario.kind != "pull_requests":
+            if scenario.nightly and scenario.kind != "pull_requests":
                 self._at(midnight + timedelta(hours=_NIGHTLY_HOUR), self._nightly)
             expected = scenario.habits.pulls_per_weekday * (1 if midnight.weekday() < 5 else 0.15)
             for _ in range(round(expected * self.random.uniform(0.6, 1.4))):
@@ -68,6 +69,8 @@ class _Project:
         self._push(self._new_pull(*self._ordinary_work()), None)
 
     def _open_milestone(self, name: str) -> None:
+        if name in self.trunk[-1].landed:
+            return
         milestone = self.scenario.milestones[name]
         number = self._new_pull(milestone.area, milestone.subject, name)
         self._test(number, None)
@@ -109,9 +112,32 @@ class _Project:
 
     def _merge(self, number: int, pushed_with: int = 0) -> None:
         """Milestones come this way even where there is a queue, as an administrator's merges do."""
+        if self.pulls[number].milestone in self.trunk[-1].landed:
+            self._close(number)
+            return
+        if (repair := self._overdue_repair()) and repair != self.pulls[number].milestone:
+            self._push_to_trunk(repair)
+            self._at(self.now + _MERGE_WAITS, partial(self._merge, number, pushed_with))
+            return
         self._land(number, self._squashed(number))
         for _ in range(pushed_with):
             self.trunk.append(self._commit(*self._ordinary_work()))
+        if self.scenario.kind != "pull_requests":
+            self.workflow.trigger("push", self.trunk[-1], self.now)
+
+    def _overdue_repair(self) -> str | None:
+        for each in self.scenario.breakages:
+            if (
+                each.commits
+                and sum(each.holds(commit.landed) for commit in self.trunk[-each.commits :]) == each.commits
+            ):
+                return each.until
+        return None
+
+    def _push_to_trunk(self, name: str) -> None:
+        milestone = self.scenario.milestones[name]
+        commit = self._commit(milestone.area, milestone.subject)
+        self.trunk.append(replace(commit, landed=commit.landed | {name}))
         if self.scenario.kind != "pull_requests":
             self.workflow.trigger("push", self.trunk[-1], self.now)
 
@@ -157,11 +183,13 @@ class _Project:
         separator = "::" if self.random.random() < 0.2 else "["
         chosen = self.random.choice(tests).partition(separator)[0]
         broken = tuple(test for test in tests if test.partition(separator)[0] == chosen)
-        checks = [(job.name, job.mistake) for job in self.scenario.jobs if job.mistake]
+        language = self.scenario.areas[area].language
+        checks = [(job.name, job.mistake) for job in self.scenario.jobs if job.mistake and job.language == language]
         if checks and self.random.random() < _MISTAKE_IS_A_JOBS:
             job, error = self.random.choice(checks)
             return Mistake(error, broken, job)
-        return Mistake(self.random.choice(self.scenario.mistakes), broken)
+        errors = [name for name in self.scenario.mistakes if self.scenario.errors[name].language == language]
+        return Mistake(self.random.choice(errors), broken)
 
     def _squashed(self, number: int) -> Commit:
         pull = self.pulls[number]
@@ -170,7 +198,7 @@ class _Project:
 
     def _commit(self, area: str, subject: str) -> Commit:
         tip = self.trunk[-1]
-        return Commit(self._sha(), tip, subject, self.scenario.areas[area].owner, self.now, tip.landed)
+        return Commit(self._sha(), tip, subject, self.scenario.areas[area].owner, self.now, tip.landed, area=area)
 
     def _sha(self) -> str:
         return f"{self.random.getrandbits(160):040x}"

@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from xml.sax.saxutils import escape, quoteattr
 
+from ciview.demo.languages import LANGUAGES, language_of
 from ciview.demo.world import Attempt, Job, Measured, World
 
 _ROUNDS = 50
@@ -16,11 +17,12 @@ _SPREAD = 0.03
 def junit(job: Job) -> str:
     cases = [_case(test, list(attempts)) for test, attempts in groupby(job.attempts, attrgetter("test"))]
     skipped = sum(attempt.skipped is not None for attempt in job.attempts)
+    runner = LANGUAGES[job.kind.language].runner
     suite = (
-        f'name="pytest" errors="0" failures="{len(job.failed_tests)}" skipped="{skipped}" tests="{len(cases)}" '
+        f'name="{runner}" errors="0" failures="{len(job.failed_tests)}" skipped="{skipped}" tests="{len(cases)}" '
         f'time="{sum(attempt.seconds for attempt in job.attempts):.3f}" timestamp="{job.started_at.isoformat()}"'
     )
-    opening = f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="pytest tests"><testsuite {suite}>'
+    opening = f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="{runner} tests"><testsuite {suite}>'
     return "\n".join([opening, *cases, "</testsuite></testsuites>\n"])
 
 
@@ -40,7 +42,8 @@ def _case(test: str, attempts: list[Attempt]) -> str:
         if failure:
             tag = "flakyFailure" if not last.failure else "rerunFailure" if index else "failure"
             time = "" if tag == "failure" else f' time="{seconds:.3f}"'
-            children.append(f"<{tag} message={quoteattr(failure.says)}{time}>{escape(failure.traceback)}</{tag}>")
+            message = quoteattr(language_of(test).headline(failure.says))
+            children.append(f"<{tag} message={message}{time}>{escape(failure.traceback)}</{tag}>")
     return f"{opening}>{''.join(children)}</testcase>"
 
 

@@ -1,4 +1,4 @@
-"""The grammar of data/demo.toml.
+"""The grammar of a scenario, such as data/demo.toml.
 
 `since` and `until` name milestones: a thing holds in code that has the first and not yet the second.
 `jobs`, `tests` and `runners` are patterns in which `*` matches anything.
@@ -20,6 +20,9 @@ from ciview.settings import read_toml
 
 Kind = Literal["trunk", "pull_requests", "merge_queue"]
 Event = Literal["push", "pull_request", "merge_group", "schedule"]
+LanguageName = Literal["python", "java", "go"]
+
+TEST_PREFIXES: dict[LanguageName, str] = {"python": "tests.", "java": "com.example.", "go": "example.com/"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Area:
     seconds: float
     tests: dict[str, tuple[str, ...]]
     retries: int = 0
+    language: LanguageName = "python"
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,9 @@ class JobKind:
     on_pulls: bool = True
     nightly_only: bool = False
     silent_since: str | None = None  # It goes on passing, but writes no report.
-    mistake: str | None = None  # The error of a pull request that breaks this job.
+    mistake: str | None = None  # The error of a pull request that breaks this job, and all others with that error.
     rolls_up: bool = False
+    language: LanguageName = "python"
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,7 @@ class Milestone:
     pushed_with: int = 0  # Later commits of the same push, of which only the last is tested.
     open: bool = False
     benchmarked: bool = False
+    paths: tuple[str, ...] = ()  # Those that it changes, if not any of its area.
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,7 @@ class Error:
     says: str
     call: str = ""
     frames: str = ""
+    language: LanguageName = "python"  # Of one of the `mistakes`: the areas that can make it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +126,7 @@ class Flake(Effect):
 class Breakage(Effect):
     error: str
     release: str | None = None  # An external one begins with this release, and `until` pins the old version.
+    commits: int | None = None  # Once so many commits hold it, `until` is pushed before any other, however early.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +150,7 @@ class Fault:
     error: str
     rate: float
     runners: tuple[str, ...] = ("*",)
+    jobs: tuple[str, ...] = ("*",)
     tests: tuple[str, ...] = ()
     start: datetime | None = None
     end: datetime | None = None
@@ -198,15 +207,23 @@ class Scenario:
     notices: tuple[Notice, ...] = ()
     suites: dict[str, Suite] = field(default_factory=dict)
     steps: tuple[Slowdown, ...] = ()  # For these, `jobs` are suites and `tests` are benchmarks.
+    nightly: bool = True
+    passing_reports: bool = True  # Whether a job that passes leaves its report, and before a breakage its log.
+    changed_files: bool = False  # Whether the history says what each commit changed.
 
     @property
     def url(self) -> str:
         return f"https://example.com/{self.repository}"
 
+    def prefix_of(self, area: str) -> str:
+        """How the names of its tests begin."""
+        language = self.areas[area].language
+        return f"{TEST_PREFIXES[language]}{area}{'/' if language == 'go' else '.'}"
+
     def tests_of(self, area: str) -> list[str]:
         """As a report names them."""
         return [
-            f"tests.{area}.{module}::{test}"
+            f"{self.prefix_of(area)}{module}::{test}"
             for module, names in self.areas[area].tests.items()
             for name in names
             for test in _parametrized(name)
@@ -238,6 +255,8 @@ def _unknown_names(scenario: Scenario) -> Iterator[str]:
     ]
     for kind, known, names in references:
         yield from (f"{kind} {name}" for name in names if name and name not in known)
+    spoken = {scenario.errors[name].language for name in scenario.mistakes}
+    yield from (f"mistake in {area.language}" for area in scenario.areas.values() if area.language not in spoken)
     tests = [test for area in scenario.areas for test in scenario.tests_of(area)]
     patterns = (pattern for effect in effects for pattern in effect.tests)
     yield from (f"test {pattern}" for pattern in patterns if not any(fits(test, (pattern,)) for test in tests))

@@ -1,4 +1,4 @@
-"""Failures as pytest prints them, with the ports, ids and figures that differ each time."""
+"""Failures as test runners print them, with the ports, ids and figures that differ each time."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 from random import Random
 
+from ciview.demo.languages import function_of, language_of
 from ciview.demo.scenario import Scenario
 from ciview.demo.world import Cause, Failure
 
@@ -31,27 +32,24 @@ def job_failure(scenario: Scenario, cause: Cause, name: str, random: Random, nea
 
 
 def failure_of_test(scenario: Scenario, cause: Cause, name: str, test: str, random: Random) -> Failure:
-    error, named, function = scenario.errors[name], _names_in(test), _function_of(test)
+    error, named = scenario.errors[name], _names_in(test)
     if cause == "change":
         random = Random(test)  # Wrong code fails with the same figures each time.
     says = filled(error.says, random, **named)
-    lines = [
-        f"{file_of(test)}:{20 + zlib.crc32(function.encode()) % 300}: in {function}",
-        f"    {filled(error.call, random, **named)}",
-        *filled(error.frames, random, **named).splitlines(),
-        *(f"E   {line}" for line in says.splitlines()),
-    ]
-    return Failure(cause, name, says, "\n".join(lines))
+    call, frames = filled(error.call, random, **named), filled(error.frames, random, **named).splitlines()
+    return Failure(cause, name, says, "\n".join(language_of(test).traceback(test, _line_of(test), call, frames, says)))
 
 
-def file_of(test: str) -> str:
-    return test.partition("::")[0].replace(".", "/") + ".py"
-
-
-def _function_of(test: str) -> str:
-    return test.partition("::")[2].partition("[")[0]
+def _line_of(test: str) -> int:
+    return 20 + zlib.crc32(function_of(test).encode()) % 300
 
 
 def _names_in(test: str) -> dict[str, str]:
-    module = file_of(test).removeprefix("tests/").replace("test_", "")
-    return {"module": module, "subject": _function_of(test).removeprefix("test_")}
+    module = language_of(test).source_file(test)
+    return {
+        "module": module,
+        "file": module.rpartition("/")[2],
+        "class": test.partition("::")[0].removesuffix("Test"),
+        "subject": function_of(test).removeprefix("test_").removeprefix("Test"),
+        "line": str(_line_of(test)),
+    }

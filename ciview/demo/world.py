@@ -31,6 +31,7 @@ class Commit:
     landed: frozenset[str]  # The milestones of trunk that it holds.
     proposed: frozenset[str] = frozenset()  # A pull request's own.
     mistake: Mistake | None = None
+    area: str | None = None
 
     def __repr__(self) -> str:
         return f"Commit({self.sha[:8]}, {self.subject!r})"

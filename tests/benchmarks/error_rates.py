@@ -1,6 +1,6 @@
 """How often the analysis is right on the simulator, as Markdown tables.
 
-python tests/benchmarks/error_rates.py [--seeds 1 2 3] [--kind trunk] [--mistakes]
+python tests/benchmarks/error_rates.py [--scenario data/held-out.toml] [--seeds 1 2 3] [--kind trunk] [--mistakes]
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from typing import get_args
 import polars as pl
 
 from ciview.demo import build_world, read_scenario, simulate
-from ciview.demo.scenario import Kind
+from ciview.demo.scenario import Kind, Scenario
 from ciview.demo.world import Cause
+from ciview.disk.paths import DEMO_SCENARIO
 from ciview.history import History
 from tests.demo.scoring import Scores, score
 from tests.demo.truth import Verdict
@@ -24,11 +25,13 @@ from tests.demo.truth import Verdict
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenario", type=Path, default=DEMO_SCENARIO, help="default: the demo's")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 109), help="mend rules on others")
     parser.add_argument("--kind", choices=get_args(Kind), action="append", help="default: all")
     parser.add_argument("--mistakes", action="store_true", help="also list what was wrong")
     options = parser.parse_args()
-    scores = {kind: _pooled(kind, options.seeds) for kind in options.kind or get_args(Kind)}
+    scenario = read_scenario(options.scenario)
+    scores = {kind: _pooled(replace(scenario, kind=kind), options.seeds) for kind in options.kind or get_args(Kind)}
     columns = [dict(_figures(each)) for each in scores.values()]
     print(f"| seeds {', '.join(map(str, options.seeds))} | {' | '.join(scores)} |\n|{'---|' * (len(scores) + 1)}")
     for figure in columns[0]:
@@ -39,10 +42,10 @@ def main() -> None:
                 print(f"\n{kind}: {title}\n\n{_markdown(frame)}")
 
 
-def _pooled(kind: Kind, seeds: list[int]) -> Scores:
+def _pooled(scenario: Scenario, seeds: list[int]) -> Scores:
     scores = {}
     for seed in seeds:
-        world = simulate(replace(read_scenario(), kind=kind), seed)
+        world = simulate(scenario, seed)
         with tempfile.TemporaryDirectory() as folder:
             scores[seed] = score(world, History(build_world(world, Path(folder))))
     frames = (

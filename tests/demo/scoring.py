@@ -88,7 +88,11 @@ def _episodes(world: World, history: History, configs: pl.DataFrame) -> tuple[pl
     # An external breakage blames no commit, so only its end is compared.
     same = {name: pl.col(name).eq_missing(pl.col(f"{name}_said")) for name in (*_BOUNDS, "external", "open")}
     bounded = same["fixed_by"] & (pl.col("external") | (same["last_good"] & same["first_bad"]))
-    answers = pairs.drop_nulls("test_said").sort("started_at").unique("true_id", keep="first")
+    answers = (
+        pairs.filter(pl.col("test_said").fill_null("") == pl.col("test"))
+        .sort("started_at")
+        .unique("true_id", keep="first")
+    )
     both = true.join(answers.select("true_id", "^.*_said$", "said_id"), "true_id", how="left").with_columns(
         found=pl.col("said_id").is_not_null(),
         exact=pl.when(pl.col("first_bad").is_not_null()).then(bounded & same["external"] & same["open"]),

@@ -31,7 +31,7 @@ class Episode:
     """A breakage of one series. Its commits are those that ran the series on trunk: none, if trunk is not tested."""
 
     job: str
-    test: str
+    test: str  # Empty for a job that fails before any test.
     external: bool
     culprit: str | None
     last_good: str | None
@@ -75,11 +75,11 @@ def standings(world: World) -> list[Standing]:
 
 def episodes(world: World) -> list[Episode]:
     """Those that failed anywhere, if only in pull requests."""
-    on_trunk, found = _executions(world.trunk_runs), []
-    for (job, test), executions in _executions(world.runs).items():
+    on_trunk, found = _executions(world.trunk_runs) | _job_executions(world.trunk_runs), []
+    for (job, test), executions in (_executions(world.runs) | _job_executions(world.runs)).items():
         for breakage in world.scenario.breakages:
             times = [each.time for each in executions if each.error == breakage.error]
-            if times and breakage.reaches(job, test):
+            if times and breakage.reaches(job, test or None):
                 culprit = next((commit.sha for commit in world.trunk if breakage.since in commit.landed), None)
                 bounds = _bounds(breakage, on_trunk.get((job, test), []))
                 external, still_open = breakage.release is not None, _is_open(world, breakage)
@@ -108,6 +108,15 @@ def _executions(runs: Iterable[Run]) -> dict[tuple[str, str], list[_Execution]]:
                 if not skipped:
                     error = failure.error if failure else None
                     found[job.name, test].append(_Execution(run.commit.sha, job.started_at, error))
+    return found
+
+
+def _job_executions(runs: Iterable[Run]) -> dict[tuple[str, str], list[_Execution]]:
+    found = defaultdict(list)
+    for run in runs:
+        for job in (job for job in run.jobs if not job.cancelled):
+            failure = job.failure or next(iter(job.failed_tests.values()), None)
+            found[job.name, ""].append(_Execution(run.commit.sha, job.started_at, failure and failure.error))
     return found
 
 
