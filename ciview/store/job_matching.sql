@@ -69,23 +69,30 @@ select fact_id, max(earlier_attempts)::integer as earlier_attempts
 from ordered group by fact_id having count_if(follows_failure) = any_value(size);
 
 create or replace temp table rivals as
-select loser.fact_id as loser, winner.fact_id as winner
+select loser.fact_id as loser, winner.fact_id as winner, coalesce(loser.from_log, false) as loser_is_log
 from shared loser join shared winner on winner.job_id = loser.job_id and winner.rank < loser.rank
 where (loser.keyed or loser.from_log) and not list_has_any(loser.documents, winner.documents)
   and loser.fact_id not in (select fact_id from retried) and winner.fact_id not in (select fact_id from retried);
 
 create or replace temp table repeats as
 with contested as (
-    select fact_id, test_id as name_id, attempt, status::text as outcome
+    select fact_id, test_id as name_id, attempt, status::text as outcome,
+           max(attempt) over (partition by fact_id, test_id) as attempts
     from store.results where fact_id in (select unnest([loser, winner]) from rivals)
     union all
-    select fact_id, benchmark_id, 1, value::text
+    select fact_id, benchmark_id, 1, value::text, 1
     from store.measurements where fact_id in (select unnest([loser, winner]) from rivals)
+), both_ways as (
+    select *, false as reversed from rivals
+    union all
+    select winner, loser, true, true from rivals where loser_is_log
 )
-select mine.fact_id, mine.name_id, mine.attempt, not bool_or(mine.outcome = theirs.outcome) as disputed,
+select mine.fact_id, mine.name_id, mine.attempt, not bool_or(mine.outcome = theirs.outcome or reversed) as disputed,
        min(mine.outcome) as outcome, min(winner) as winner, arg_min(theirs.outcome, winner) as shown
-from contested mine join rivals on mine.fact_id = loser
+from contested mine join both_ways on mine.fact_id = loser
 join contested theirs on theirs.fact_id = winner and theirs.name_id = mine.name_id and theirs.attempt = mine.attempt
+-- Some reports keep only a test's last attempt, so a log that shows more of them wins.
+where if(reversed, theirs.attempts > mine.attempts, not loser_is_log or mine.attempts <= theirs.attempts)
 group by all;
 
 delete from store.shadowed where fact_id in (select fact_id from scope);

@@ -53,3 +53,13 @@ def test_a_disagreement_names_its_rows_and_inputs(ci, tmp_path):
     ci.load(junit(tmp_path / "unit.xml", {"a": ".", "b": "F"}), run="r0", job="linux")
     (warning,) = load(ci, result("suite::b", ".", 0)).warnings
     assert f"suite::b, in linux of run r0: failed in {tmp_path / 'unit.xml'}, passed in " in warning
+
+
+def test_a_log_that_shows_a_retry_wins_over_a_report_that_hides_it(ci, tmp_path):
+    lines = ["collected 2 items", "t.py::a PASSED [ 50%]", "t.py::b RERUN [100%]", "t.py::b PASSED [100%]"]
+    (tmp_path / "job.log").write_text("\n".join([*lines, "===== 2 passed, 1 rerun in 0.1s ====="]))
+    ci.load(tmp_path / "job.log", format="log", run="r0", job="linux")
+    (test,) = ci.sql("select distinct test from results where status = 'failed'")["test"]
+    load(ci, result(test, ".", 0))
+    attempts = ci.sql("select attempt, status, test from results order by attempt").filter(test=test)
+    assert attempts.select("attempt", "status").rows() == [(1, "failed"), (2, "passed")]
