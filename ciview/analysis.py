@@ -13,6 +13,7 @@ import polars as pl
 from ciview import benchmarks
 from ciview.benchmarks.durations import duration_values
 from ciview.causes import Causes, find_causes
+from ciview.causes.changes import Changes
 from ciview.clusters.cache import SignatureCache
 from ciview.clusters.failures import failed_jobs, failed_tests
 from ciview.errors import UsageError
@@ -65,7 +66,7 @@ class Analysis:
         cache.compare_logs(self.outcomes.jobs)
         jobs = failed_jobs(self.store, self.outcomes, cache, self.cluster_rules)
         cache.keep(prune=self.until is None)
-        return find_causes(tests, jobs, self.outcomes)
+        return find_causes(tests, jobs, self.outcomes, Changes(self.timeline.commits, self.timeline.changed_files))
 
     @cached_property
     def builds(self) -> Builds:

@@ -1,55 +1,17 @@
-"""Giving causes, and the words that evidence is made of."""
+"""The facts behind each cause, as a sentence that a reader can check."""
 
 from __future__ import annotations
 
 import polars as pl
 
-CAUSES = ("infrastructure", "breakage", "flake", "change", "unknown")
-# Of several causes in one job or build, the one that would have failed it by itself.
-DECISIVE_FIRST = pl.Enum(["change", "breakage", "infrastructure", "unknown", "flake"])
-# Machines do not cause these, however many tests they fail.
-_CODE_ERROR = (
-    r"(?i)\b(?:Import|ModuleNotFound|Syntax|Name|Attribute|Type|Reference|NoSuchMethod|NoSuchField)Error\b"
-    r"|cannot find (?:symbol|module)|undefined (?:reference|symbol)|compil(?:e|ation) (?:error|fail)|build fail"
-)
-# These prove nothing, but they tip the scale when the shape of the data fits an outage and a bad commit alike.
-_NETWORK_ERROR = r"(?i)connection ?(?:error|refused|reset)|\b50[234]\b|service unavailable|bad gateway|read timed out"
+from ciview.causes.cases import ALIKE
+from ciview.causes.shapes import CHANCES
+from ciview.timeline.outcomes import Outcomes
 
 
-def with_error_kinds(cases: pl.DataFrame) -> pl.DataFrame:
-    """Adds `code_error` and `network_error`."""
-
-    def says(column: str, pattern: str) -> pl.Expr:
-        distinct = cases[column].unique()  # Far fewer than the cases.
-        return pl.col(column).is_in(distinct.filter(distinct.str.contains(pattern)).implode())
-
-    return cases.with_columns(code_error=says("title", _CODE_ERROR), network_error=says("headline", _NETWORK_ERROR))
-
-
-def streak_of(nth_tested: pl.Expr, *within: str) -> pl.Expr:
-    """A number that consecutive tested commits share."""
-    return nth_tested - nth_tested.rank("dense").over(within)
-
-
-def decide(
-    cases: pl.DataFrame, fits: pl.Expr, cause: str | pl.Expr, evidence: pl.Expr, cites: str | None = None
-) -> pl.DataFrame:
-    """Give the cause to the cases that it fits, unless an earlier rule gave them one.
-
-    `cites` is the column that holds the address which the evidence quotes.
-    """
-    takes = pl.col("cause").is_null() & fits.fill_null(False)
-    if cites:
-        cases = cases.with_columns(evidence_url=pl.when(takes).then(cites).otherwise("evidence_url"))
-    return cases.with_columns(
-        cause=pl.when(takes).then(pl.lit(cause) if isinstance(cause, str) else cause).otherwise("cause"),
-        evidence=pl.when(takes).then(evidence).otherwise("evidence"),
-    )
-
-
-def counted(number: str | pl.Expr, noun: str) -> pl.Expr:
+def counted(number: str | pl.Expr, noun: str, plural: str = "") -> pl.Expr:
     number = pl.col(number) if isinstance(number, str) else number
-    return pl.format("{} {}", number, pl.when(number == 1).then(pl.lit(noun)).otherwise(pl.lit(f"{noun}s")))
+    return pl.format("{} {}", number, pl.when(number == 1).then(pl.lit(noun)).otherwise(pl.lit(plural or f"{noun}s")))
 
 
 def short(commit: str | pl.Expr) -> pl.Expr:
@@ -59,3 +21,190 @@ def short(commit: str | pl.Expr) -> pl.Expr:
 
 def when(time: str) -> pl.Expr:
     return pl.col(time).dt.strftime("%Y-%m-%d %H:%M UTC").fill_null("an unknown time")
+
+
+def who_passed(assumed: str) -> pl.Expr:
+    return pl.when(assumed).then(pl.lit("its job")).otherwise(pl.lit("it"))
+
+
+def _say(condition: pl.Expr | str, template: str, *values: str | pl.Expr) -> pl.Expr:
+    """Null unless the condition holds and every value is known."""
+    return pl.when(condition).then(pl.format(template, *values) if values else pl.lit(template))
+
+
+def _sentences(*parts: pl.Expr | str) -> pl.Expr:
+    return pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)
+
+
+def _capital(words: pl.Expr) -> pl.Expr:
+    return words.str.head(1).str.to_uppercase() + words.str.slice(1)
+
+
+def told(episodes: pl.DataFrame) -> pl.DataFrame:
+    """Adds each breakage's `evidence`."""
+    how, commits, good, bad = pl.col("explanation"), counted("commits", "commit"), short("good_key"), short("bad_key")
+    start = pl.coalesce(
+        pl.format("{} passed at {}, and it first failed at {}", who_passed("good_assumed"), good, bad),
+        pl.format("it has no pass on trunk before {}", bad),
+    )
+    story = pl.coalesce(
+        _say(how == "wandering", "From {} on, this failure hit {} of trunk, in changing tests", bad, commits),
+        _say(how == "breakage", "Trunk failed in this way on {}: {}", commits, start),
+        _say("external", "From {} every run failed in this way, whatever its code", when("started_at")),
+        pl.format("From {} it failed in this way on {} of unrelated branches in a row", when("started_at"), commits),
+    )
+    no_code = _say(pl.col("external") & (how == "breakage"), "The commits between changed no code.")
+    end = pl.coalesce(
+        _say("open", "It has not passed since."),
+        _say("fix_assumed", "Its job passed again at {}.", short("fix_key")),
+        pl.format("It was over at {}.", short("fix_key")),
+    )
+    linked = pl.concat_str(story, pl.format(" ({})", "url"), pl.lit("."), ignore_nulls=True)
+    return episodes.with_columns(evidence=_sentences(linked, no_code, end))
+
+
+def with_evidence(cases: pl.DataFrame, episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    """Adds `explanation`, its counts, `evidence` and `evidence_url`. The cases have their `cause` and `breakage`."""
+    stories = episodes.select("breakage", story="evidence", story_url="url")
+    cases = _with_facts(cases.join(stories, "breakage", how="left", maintain_order="left"), outcomes)
+    cases = cases.with_columns(explanation=_explanation())
+    how = pl.col("explanation")
+    words = pl.coalesce(pl.when(how.is_in(names.split())).then(said) for names, said in _wordings().items())
+    cites = pl.when(how.is_in(["same_code", "outage"]), "proven", ~pl.col("retried")).then("proof_url")
+    return cases.with_columns(evidence=words, evidence_url=cites.when(cause="breakage").then("story_url"))
+
+
+def _explanation() -> pl.Expr:
+    cause, machines = pl.col("cause"), pl.col("cause") == "infrastructure"
+    named = {
+        "stated": pl.col("stated_cause").is_not_null(),
+        "wording": machines & pl.col("infrastructure").is_not_null(),
+        "runner": machines & (pl.col("runner_odds") > 1),
+        "outage": machines,
+        "same_code": (cause == "flake") & pl.col("proven"),
+        "flake_record": cause == "flake",
+        "change": cause == "change",
+    }
+    found = [pl.when(fits).then(pl.lit(name)) for name, fits in named.items()]
+    return pl.coalesce(*found, "explanation", pl.lit("none"))
+
+
+def _with_facts(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+    proof = outcomes.of_executions(cases["proof"], "run", "run_attempt", "job_attempt", "url")
+    flaked = pl.when(cause="flake").then("execution")
+    alike = (pl.coalesce("test", "config"), "code", "cluster")
+    return cases.with_columns(
+        *proof.select(pl.all().name.prefix("proof_")),
+        good_key=outcomes.of_executions(cases["good"], "commit_key").to_series(),
+        fix_key=outcomes.of_executions(cases["fix"], "commit_key").to_series(),
+        **{f"{edge}_assumed": outcomes.is_assumed(cases["series"], cases[edge]) for edge in ("proof", "good", "fix")},
+        assumed_passes=pl.Series(outcomes.assumed.count(cases["series"])),
+        flakes_alike=(flaked.drop_nulls().n_unique().over(ALIKE) - flaked.is_not_null()).cast(pl.Int64),
+        configs_alike=pl.col("config").n_unique().over(alike).cast(pl.Int64),
+        tests_alike=pl.len().over("job_id", "cluster").cast(pl.Int64),
+        outage_start=pl.col("time").min().over("outage_streak"),
+        outage_end=pl.col("time").max().over("outage_streak"),
+    )
+
+
+def _wordings() -> dict[str, pl.Expr]:
+    """The evidence for each explanation, put together from the facts that hold."""
+    trunk, flakes, configs = pl.col("trunk"), pl.col("flakes_alike"), pl.col("configs_alike")
+    attempt = pl.max_horizontal("proof_run_attempt", "proof_job_attempt")
+    witness = pl.concat_str(
+        "proof_run", _say(attempt > 1, ", attempt {}", attempt), pl.format(" ({})", "proof_url"), ignore_nulls=True
+    )
+    who = _capital(who_passed("proof_assumed"))
+    proof = pl.coalesce(
+        pl.format("It passed on attempt {} in the same job.", "passed_at"),
+        _say(
+            pl.col("proven") & pl.col("proof").is_not_null(),
+            "{} passed on the same code and config in run {}.",
+            who,
+            witness,
+        ),
+        _say("rerun_passed", "Its run passed at attempt {}.", "run_passed_at"),
+    )
+    earlier = pl.format("Inferred: the same code passed earlier, in run {}.", witness)
+    earlier = pl.when(pl.col("proof").is_not_null()).then(earlier)
+    runner = _say(
+        pl.col("runner_odds") > 1,
+        "It follows the runner {}: {} of its {} such jobs failed in this way, against {} of {} on other runners.",
+        *("runner", "runner_hits", "runner_jobs", "other_hits", "other_jobs"),
+    )
+    many = _say(pl.col("tests_alike") > 1, "{} tests of this job failed in this way.", "tests_alike")
+    spread = pl.coalesce(
+        _say(configs > 1, "It failed alike in {} configs of this commit.", configs),
+        _say(pl.col("peers") > 0, "It did not fail so in the {} that ran it.", counted("peers", "other config")),
+    )
+    in_a_row = _say(
+        pl.col("outage_length") > 1,
+        "From {} to {}, {} runs in a row failed in this way.",
+        *(when("outage_start"), when("outage_end"), "outage_length"),
+    )
+    good, fix = short("good_key"), short("fix_key")
+    base = pl.format("{} passed on trunk at {}.", _capital(who_passed("good_assumed")), good)
+    around = pl.coalesce(
+        _say(
+            trunk & ~pl.col("fix_assumed") & ~pl.col("good_assumed"),
+            "Trunk passed before at {} and after at {}.",
+            good,
+            fix,
+        ),
+        _say(trunk, "Its job passed on trunk before at {} and after at {}.", good, fix),
+        _say(trunk, "{} It has not passed there since.", base),
+        base,
+    )
+    passes = pl.concat_str(
+        counted("passes", "pass", "passes"),
+        _say(pl.col("assumed_passes") > 0, " ({} assumed from its job)", "assumed_passes"),
+        ignore_nulls=True,
+    )
+    record = pl.coalesce(
+        _say(flakes > 0, "It has flaked in this way in {}, against {}.", counted(flakes, "other run"), passes),
+        _say(pl.col("passes") > 0, "It has no other flake like this, in {}.", passes),
+        pl.lit("It has no pass to compare with."),
+    )
+    signs = _sentences(
+        _say("finding", "A finding of a compiler or a check repeats on the same code."),
+        pl.format("It names {}, which the change edits.", "edited_file"),
+    )
+    pushes = _say(
+        pl.col("change_length") > 1, "It failed alike on {} commits of this branch in a row.", "change_length"
+    )
+    network = _say("network", "Its message is of the network.")
+    return {
+        "stated": pl.lit("ciview.toml gives its cluster this cause."),
+        "wording": _sentences(pl.format("A known sign of trouble with the machines: {}.", "infrastructure"), runner),
+        "runner": runner,
+        "outage": _sentences(many, network, in_a_row, spread, pl.coalesce(proof, around)),
+        "same_code": proof,
+        "flake_record": _sentences(
+            pl.coalesce(earlier, pl.lit("Inferred, with no pass on the same code.")), record, around
+        ),
+        "breakage wandering": _sentences(_say(~trunk, "It comes from trunk."), "story", signs),
+        "external": pl.col("story"),
+        "change": _sentences(base, signs, record, pushes, pl.when(configs > 1).then(spread)),
+        "none": pl.coalesce(_no_comparison(), _sentences(_odds(), signs, many, spread, record, around)),
+    }
+
+
+def _no_comparison() -> pl.Expr:
+    elsewhere = "It also passed on this commit, but not as a retry or a re-run, so that may have been another platform."
+    return pl.when(~pl.col("comparable")).then(
+        pl.coalesce(
+            _say("ambiguous", elsewhere),
+            _say(pl.col("passes") > 0, "The order of its runs is not known."),
+            pl.lit("It has no pass to compare with."),
+        )
+    )
+
+
+def _odds() -> pl.Expr:
+    shares = (
+        _say(pl.col(chance) >= 0.1, f"{cause} {{}}%", (pl.col(chance) * 100).round().cast(pl.Int64))
+        for cause, chance in CHANCES.items()
+    )
+    return pl.format(
+        "No cause is likely enough: {}.", pl.concat_str(shares, separator=", ", ignore_nulls=True).replace("", None)
+    )

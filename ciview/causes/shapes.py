@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
-from ciview.causes.evidence import CAUSES
+import polars as pl
+
 from ciview.clusters.failures import FAILED_TESTS
 from ciview.clusters.user_rules import SIGNED
-from ciview.frames import Shape, flag, integer, text, time
+from ciview.frames import Shape, flag, integer, number, text, time
 
+CAUSES = ("infrastructure", "breakage", "flake", "change", "unknown")
+# Of several causes in one job or build, the one that would have failed it by itself: the least transient.
+DECISIVE_FIRST = pl.Enum(["change", "breakage", "unknown", "infrastructure", "flake"])
+
+CHANCES = {cause: f"p_{cause}" for cause in CAUSES[:-1]}
+
+JUDGED = Shape(
+    "the judgement of a failure",
+    "cause",
+    number("confidence", "The probability of its cause; for `unknown`, of the likeliest"),
+    *(number(chance, f"The probability of the cause `{cause}`") for cause, chance in CHANCES.items()),
+    text("explanation", "What its evidence rests on: see [causes](methods.md#causes)"),
+    flag("proven", "Whether the same code was seen to pass, so that the flake is not just inferred"),
+    integer("flakes_alike", "The other executions in which its series flaked in this way"),
+    integer("tests_alike", "The tests of its job that failed in this way"),
+    integer("configs_alike", "The configs in which it failed in this way on this code"),
+    text("edited_file", "A file that its message names and its change edits"),
+    integer("breakage", "The breakage that it is part of"),
+    "evidence evidence_url",
+)
 FAILURES = Shape(
     "a failed attempt of a test, or a failed job; the oldest first",
     "job_id series execution level test config owner attempt",
     *FAILED_TESTS.pick("passed_at"),
     "run run_attempt workflow commit branch pr trunk position time job runner url",
     *SIGNED.columns,
-    "cause evidence evidence_url derived",
-    flag("proven", "Whether the same code was seen to pass, so that the flake is not just inferred"),
-    integer("breakage", "The breakage that it is part of"),
+    *JUDGED.columns,
+    "derived",
 )
 BREAKAGES = Shape(
     "a stretch in which one series was broken",
@@ -31,7 +51,8 @@ BREAKAGES = Shape(
     integer("bad_position", "The same for its first failure"),
     integer("commits", "How many commits failed"),
     flag("open", "Whether it is still broken"),
-    flag("external", "Whether it began on code that passes at other times"),
+    flag("external", "Whether no commit is to blame: its code passes at other times, or did not change"),
+    flag("fix_assumed", "Whether only its job is known to have passed at `fixed_by`"),
     time("started_at", "When it first failed"),
     time("ended_at", "When it passed again"),
     "evidence",

@@ -87,9 +87,11 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
 
 def outcome_grid(executions: pl.DataFrame) -> Any:
     """Rows of `ci.executions()`: a row for each series, a column for each commit. A cell links to its job."""
+    quiet = ["passed", "assumed pass", "skipped"]
+    assumed = pl.when(executions.get_column("assumed", default=False)).then(pl.lit("assumed pass"))
     cells = (
-        executions.with_columns(series_name())
-        .sort(pl.col("outcome").is_in(["passed", "skipped"]), "time", maintain_order=True)  # A failure is what to show.
+        executions.with_columns(series_name(), outcome=assumed.otherwise("outcome"))
+        .sort(pl.col("outcome").is_in(quiet), "time", maintain_order=True)  # A failure is what to show.
         .unique(["series", "position"], keep="first", maintain_order=True)
         .select(
             "series", "position", "outcome", "time", "url", "headline", commit=pl.coalesce("commit", "run").str.head(24)

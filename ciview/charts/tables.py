@@ -127,6 +127,8 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
         if name.endswith(("_rate", "_pct")):
             text, interval = share_with_interval(name, row)
             return _Cell(text, "cv-number", aside=interval, order=value)
+        if name == "confidence":
+            return _Cell(f"{value:.0%}", "cv-number", order=value)
         if name.endswith("_s"):
             return _Cell(duration(value) if value >= 60 else f"{value:.3g}s", "cv-number", order=value)
         text = (

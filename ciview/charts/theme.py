@@ -19,6 +19,7 @@ COLOURS = {
     "change": "#cc79a7",
     "unknown": "#858b94",
     "skipped": "#d3d6db",
+    "assumed pass": "#8fcdb833",
 }
 COLOURS |= {"passed": COLOURS["green"], "regression": COLOURS["breakage"], "improvement": "#009e73", "plain": "#5b7a99"}
 
@@ -64,8 +65,8 @@ def theme() -> Any:
 
 def outcome_colour(field: str = "cause", *, shown: Iterable[str] | None = None) -> alt.Color:
     """The colour of each cause, the same in every chart. `shown` keeps the legend to the values present."""
-    names = ["green", "passed", "breakage", "flake", "infrastructure", "change", "unknown", "skipped"]
-    wanted = set(names[2:7] if shown is None else shown)
+    names = ["green", "passed", "assumed pass", "breakage", "flake", "infrastructure", "change", "unknown", "skipped"]
+    wanted = set(names[3:8] if shown is None else shown)
     names = [name for name in names if name in wanted]
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=[COLOURS[name] for name in names]))
 

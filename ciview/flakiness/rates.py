@@ -28,6 +28,7 @@ _COUNTS = ("proven_flakes", "builds_lost", "prs_blocked", "ejections")
     number("flip_rate", "The share of neighbouring executions that differ"),
     number("retry_pass_rate", "The share of its retried or re-run failures that then passed"),
     "derived",
+    integer("assumed_runs", "Those of `runs` in which its pass is assumed, because its job passed and left no report"),
     terminal="test config verdict flake_rate builds_lost flakes runs proven_flakes prs_blocked owner",
 )
 def flakiness(outcomes: Outcomes, causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) -> pl.DataFrame:
@@ -43,6 +44,7 @@ def flakiness(outcomes: Outcomes, causes: Causes, builds: Builds, verdicts: pl.D
     passes = outcomes.passed.count(every)
     frame = outcomes.named.hstack(verdicts.drop("series")).with_columns(
         runs=pl.Series(ran.count(every)),
+        assumed_runs=pl.Series((outcomes.assumed & window).count(every)),
         flakes=pl.Series((flaked & window).count(every)),
         listed=pl.Series(((ran | outcomes.skipped) & window).count(every) > 0),
         failed=pl.Series(failed.count(every)),

@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.causes import Causes
 from ciview.flakiness.regimes import last_regime
-from ciview.frames import Shape, integer, text, time
+from ciview.frames import Shape, flag, integer, text, time
 from ciview.frames.statistics import wilson
 from ciview.timeline.bitmaps import Bitmap
 from ciview.timeline.outcomes import Outcomes
@@ -25,10 +25,20 @@ VERDICTS = Shape(
     text("flaky_after", "The last tested trunk commit of the rate before"),
     text("flaky_from", "The trunk commit of that first flake"),
     time("last_flake_at", "When it last flaked"),
+    flag("attested", "Whether it has flaked twice, or once with a pass on the same code"),
     time("last_ran", "When it last passed or failed"),
 )
 _COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
 _REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
+# One failure that merely looks like a flake is too little to call its series flaky.
+_is_attested = (pl.col("cause") == "flake") & (
+    pl.col("proven") | (pl.col("execution").filter(cause="flake").n_unique().over("series") > 1)
+)
+
+
+def unexplained(causes: Causes) -> pl.DataFrame:
+    """The failures with no known cause, and those that are their series' only sign of a flake."""
+    return causes.failures.filter((pl.col("cause") == "unknown") | ((pl.col("cause") == "flake") & ~_is_attested))
 
 
 def first_attempts(outcomes: Outcomes, causes: Causes) -> tuple[Bitmap, Bitmap]:
@@ -49,13 +59,16 @@ def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
         has_passed=pl.Series(outcomes.passed.count(every) > 0),
         broken=every.is_in(causes.breakages.filter("open")["series"].to_list()),
         in_doubt=_in_doubt(outcomes, causes),
+        attested=every.is_in(causes.failures.filter(_is_attested)["series"].implode()),
     )
     frame = _with_rates(frame.with_columns(retired=_retired(frame, ran, outcomes)), tried, flaked, outcomes)
+    frame = frame.with_columns(moved=_moved(outcomes, causes))
     verdict = (
         pl.when("retired").then(pl.lit("retired"))
         .when("broken").then(pl.lit("broken"))
         .when("flaky").then(pl.lit("flaky"))
         .when(pl.col("in_doubt") | ~pl.col("has_passed")).then(pl.lit("unknown"))
+        .when("cured", pl.col("moved") | ~pl.col("seen_mended")).then(pl.lit("unknown"))
         .when("cured").then(pl.lit("fixed"))
         .otherwise(pl.lit("healthy"))
     )  # fmt: skip
@@ -65,8 +78,16 @@ def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
 def _in_doubt(outcomes: Outcomes, causes: Causes) -> pl.Series:
     """Whether its last word on trunk is a failure with no known cause."""
     every, trunk = outcomes.series["series"], outcomes.where("trunk")
-    unexplained = outcomes.bits(causes.failures.filter(cause="unknown")) & trunk
-    return pl.Series(unexplained.previous(every) > (outcomes.passed & trunk).previous(every))
+    doubtful = outcomes.bits(unexplained(causes)) & trunk
+    return pl.Series(doubtful.previous(every) > (outcomes.passed & trunk).previous(every))
+
+
+def _moved(outcomes: Outcomes, causes: Causes) -> pl.Series:
+    """Whether its test has flaked, in any config, since it was last seen to pass in this one."""
+    seen = (outcomes.passed - outcomes.assumed).previous(outcomes.series["series"])
+    flakes = causes.failures.filter(cause="flake").drop_nulls("test").group_by("test").agg(pl.col("position").max())
+    anywhere = outcomes.series.join(flakes, "test", how="left", maintain_order="left")["position"]
+    return (anywhere > outcomes.of_executions(seen, "position").to_series()).fill_null(False)
 
 
 def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:
@@ -109,12 +130,16 @@ def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Ou
         flaky_from=_trunk_commits(began, outcomes),
         flaky_after=_trunk_commits(outcomes.of_executions(frame["before"], "position"), outcomes),
     )
-    to_go = pl.col("clean_needed") - pl.col("clean_runs")
+    to_go = pl.when("attested").then(pl.col("clean_needed") - pl.col("clean_runs"))
     frame = frame.with_columns(
         flaky=(to_go > 0).fill_null(False),
         cured=pl.col("cured").fill_null(False),
         clean_runs_needed=pl.when(to_go > 0).then(to_go),
     )
+    # Among assumed passes a disabled test looks mended, so it must be seen about as often as it used to take to flake.
+    after = (frame["last_flake"] + 1).fill_null(since)
+    seen = (tried - outcomes.assumed).count(every, after)
+    frame = frame.with_columns(seen_mended=seen * flaked.count(every, since) >= tried.count(every, since, after))
     since = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(since)).to_series()
     frame = frame.with_columns(
         regime_runs=pl.Series(tried.count(every, since)), regime_flakes=pl.Series(flaked.count(every, since))

@@ -7,6 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from ciview.causes import Causes
+from ciview.causes.changes import Changes
 from ciview.causes.shapes import BREAKAGES
 from ciview.flakiness.builds import Builds
 from ciview.formats.logs import versions
@@ -32,6 +33,8 @@ _MOST_SUSPECTS = 200
     texts("version_changes", "The packages and images whose versions differ between its last good and first bad log"),
     *BREAKAGES.pick("evidence url"),
     "owner derived evidence_url",
+    *BREAKAGES.pick("fix_assumed"),
+    texts("ranked_suspects", "The suspects that changed code, the nearest to the test and its stack frames first"),
     terminal="test config first_bad fixed_by started_at title last_good external owner",
 )
 def breakages(
@@ -60,6 +63,12 @@ def breakages(
         version_changes=_version_changes(found, outcomes.jobs, timeline.store),
         evidence_url="url",
     )
+    excerpts = own.group_by("breakage").agg(pl.col("excerpt").first(), failed_test=pl.col("test").first())
+    found = found.join(excerpts, "breakage")
+    ranked = Changes(timeline.commits, timeline.changed_files).ranked(
+        found.select("suspects", "failed_test", "excerpt")
+    )
+    found = found.with_columns(ranked_suspects=ranked)
     newest_first = (-pl.col("bad_position"), "config", "test", "bad_execution")
     return found.sort(~pl.col("open"), "derived", *newest_first)
 

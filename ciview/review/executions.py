@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ciview.causes import DECISIVE_FIRST, Causes
-from ciview.frames import Scope, text, view
+from ciview.frames import Scope, flag, text, view
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.shapes import EXECUTIONS
 
@@ -19,6 +19,7 @@ _OF_EXECUTION = ("run", "run_attempt", "workflow", "commit", "branch", "pr", "tr
     *EXECUTIONS.pick(" ".join(_OF_EXECUTION)),
     text("outcome", "`passed`, `skipped`, or the cause of its first failure"),
     "headline url",
+    flag("assumed", "Whether its pass is assumed, because its job passed and left no report"),
 )
 def executions(outcomes: Outcomes, causes: Causes, scope: Scope, series: pl.DataFrame) -> pl.DataFrame:
     """Each execution, passing ones too, of the series that a frame's `test` and `config` name: for charts.
@@ -49,4 +50,4 @@ def executions(outcomes: Outcomes, causes: Causes, scope: Scope, series: pl.Data
     passed = pl.Series(outcomes.passed.has(rows["series"], rows["execution"]))
     clean = pl.when(passed).then(pl.lit("passed")).otherwise(pl.lit("skipped"))
     rows = rows.with_columns(outcome=pl.coalesce("cause", clean), url=pl.coalesce("url", "execution_url"))
-    return scope.narrow(rows)
+    return scope.narrow(rows.with_columns(assumed=outcomes.is_assumed(rows["series"], rows["execution"])))

@@ -14,6 +14,7 @@ from ciview.frames import Scope, view
     "level run run_attempt workflow commit branch pr trunk time job config runner test attempt cause",
     *FAILURES.pick("proven"),
     "evidence cluster headline excerpt url owner derived job_id evidence_url",
+    *FAILURES.pick("confidence explanation flakes_alike tests_alike configs_alike edited_file"),
     terminal="time test config cause headline evidence commit",
 )
 def failures(causes: Causes, scope: Scope) -> pl.DataFrame:

@@ -10,7 +10,9 @@ from ciview.timeline.shapes import EXECUTIONS, RUN
 EXECUTION = ["config", *RUN, "job_attempt"]
 
 
-def executions_of(jobs: pl.DataFrame, commits: pl.DataFrame, pull_requests: pl.DataFrame) -> pl.DataFrame:
+def executions_of(
+    jobs: pl.DataFrame, runs: pl.DataFrame, commits: pl.DataFrame, pull_requests: pl.DataFrame
+) -> pl.DataFrame:
     executions = jobs.group_by(EXECUTION).agg(
         pl.col("commit", "commit_key", "position", "branch", "pr", "base", "workflow", "event").first(),
         pl.col("trunk", "in_merge_queue", "run_is_assumed").first(),
@@ -22,8 +24,10 @@ def executions_of(jobs: pl.DataFrame, commits: pl.DataFrame, pull_requests: pl.D
         has_results=(pl.col("tests_passed") + pl.col("tests_failed") + pl.col("tests_skipped") > 0).any(),
         green=pl.col("status").is_in(["passed", "skipped"]).all() & (pl.col("status") == "passed").any(),
     )
+    unheld = runs.filter(status="passed").join(jobs, RUN, how="anti")
+    mended = unheld.group_by("run").agg(run_passed_at=pl.col("run_attempt").max())
     executions = (
-        _with_stand_ins(executions, pull_requests)
+        _with_stand_ins(executions.join(mended, "run", how="left"), pull_requests)
         .sort("time", "position", *EXECUTION)
         .with_columns(time_rank=pl.int_range(pl.len()))
     )

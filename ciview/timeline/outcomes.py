@@ -28,6 +28,7 @@ class Outcomes:
     members: pl.DataFrame
     passed: Bitmap
     skipped: Bitmap
+    assumed: Bitmap  # The passes that nobody saw: only its job is known to have passed.
 
     @property
     def named(self) -> pl.DataFrame:
@@ -41,6 +42,11 @@ class Outcomes:
     def where(self, condition: pl.Expr | str) -> Bitmap:
         """The executions that meet the condition, for every series."""
         return self.passed.layout.for_all_series(self.executions.filter(condition)["execution"])
+
+    def is_assumed(self, series: pl.Series, executions: pl.Series) -> pl.Series:
+        """Whether each pass is only assumed; false where there is no execution."""
+        known = executions.fill_null(-1).to_numpy()
+        return pl.Series(self.assumed.has(series, np.maximum(known, self.assumed.layout.first[series])) & (known >= 0))
 
     def ran_in(self, scope: Scope, failures: pl.DataFrame) -> pl.Expr:
         """Whether a row's `series` ever ran, or was skipped, on the scope's branch and in its workflow."""
@@ -60,7 +66,7 @@ class Outcomes:
 
 
 def outcomes_of(timeline: Timeline, owners: Owners) -> Outcomes:
-    executions = executions_of(timeline.jobs, timeline.commits, timeline.pull_requests)
+    executions = executions_of(timeline.jobs, timeline.runs, timeline.commits, timeline.pull_requests)
     jobs = timeline.jobs.join(executions.select(*EXECUTION, "execution"), EXECUTION, maintain_order="left")
     holders = jobs.select("execution", fact_id="fact_ids").explode("fact_id").drop_nulls()
     holders = holders.select(
@@ -83,11 +89,11 @@ def outcomes_of(timeline: Timeline, owners: Owners) -> Outcomes:
     passed_jobs, skipped_jobs = statuses.filter("clear", ~pl.col("skipped")), statuses.filter("skipped")
     passed = layout.from_words(passes["series"], passes["word"], passes["passed"]) - _unmended(words, layout)
     passed |= layout.from_executions(passed_jobs["series"], passed_jobs["execution"])
-    passed |= _implied_passes(executions, layout)
+    assumed = _implied_passes(executions, layout) - passed
     skipped = layout.from_words(words["series"], words["word"], words["skipped"])
     skipped |= layout.from_executions(skipped_jobs["series"], skipped_jobs["execution"])
     series = SERIES.of(owners.assigned(series))
-    return Outcomes(executions, EXECUTED_JOBS.of(jobs), series, MEMBERS.of(members), passed, skipped)
+    return Outcomes(executions, EXECUTED_JOBS.of(jobs), series, MEMBERS.of(members), passed | assumed, skipped, assumed)
 
 
 def _series(members: pl.DataFrame, jobs: pl.DataFrame, executions: pl.DataFrame) -> pl.DataFrame:

@@ -24,6 +24,7 @@ COMMITS = Shape(
     "commit_key position commit trunk",
     time("time", "When it first ran, or else when it was committed"),
     "subject author url",
+    *stored.COMMITS.pick("first_parent"),
 )
 JOBS = Shape(
     "a job that really ran",
@@ -59,6 +60,7 @@ EXECUTIONS = Shape(
     flag("in_known_order", "Something tells when it ran"),
     flag("has_results", "It reported tests"),
     flag("green", "Its jobs passed"),
+    int32("run_passed_at", "The attempt in which its run is said to have passed, if no job of that attempt is held"),
 )
 EXECUTED_JOBS = Shape(
     "a job, with its execution and the series of its config's jobs", *JOBS.columns, "execution series"

@@ -180,8 +180,10 @@ class Timeline:
 
     @cached_property
     def _commit_names(self) -> dict[str, str]:
-        described = full_hashes([*self._commit_claims["commit"], *self._runs["commit"].drop_nulls()], described=True)
-        return {sha: name for name, sha in sorted(described.items())}
+        claimed = set(self._commit_claims["commit"])
+        names = [*claimed, *self._runs["commit"].drop_nulls()]
+        spelt_out = {short: sha for short, sha in full_hashes(names).items() if sha not in claimed}
+        return spelt_out | {sha: name for name, sha in sorted(full_hashes(names, described=True).items())}
 
     @cached_property
     def _commits(self) -> pl.DataFrame:

@@ -59,6 +59,11 @@ def _figures(scores: Scores) -> Iterator[tuple[str, str]]:
         shares = " / ".join(f"{scores.share(cause, outcome):.1%}" for outcome in ("right", "unknown", "wrong"))
         jobs = scores.failures.filter(true=cause)["weight"].sum()
         yield f"{cause}: right / unknown / wrong", f"{shares} of {jobs:,.0f} jobs"
+    named = scores.failures.filter(pl.col("outcome") != "unknown")
+    for low, high in ((0.7, 0.85), (0.85, 0.95), (0.95, 1)):
+        band = named.filter(pl.col("confidence").is_between(low, high, closed="both" if high == 1 else "left"))
+        right, jobs = band.filter(outcome="right")["weight"].sum(), band["weight"].sum()
+        yield f"right at confidence {low:.0%} to {high:.0%}", f"{right / jobs:.0%} of {jobs:,.0f}" if jobs else "none"
     for verdict in get_args(Verdict):
         said = scores.series.filter(true=verdict)["verdict"].fill_null("unknown")
         right, unknown = (said == verdict).sum(), (said == "unknown").sum()

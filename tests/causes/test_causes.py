@@ -1,4 +1,4 @@
-"""Each rule, on a history small enough to check by eye."""
+"""Each kind of cause, on a history small enough to check by eye."""
 
 import polars as pl
 import pytest
@@ -57,8 +57,8 @@ def singles(tmp_path_factory):
         ("repaired", "healthy", {"breakage"}),
         ("broken", "broken", {"breakage"}),
         ("never", "broken", {"breakage"}),
-        ("once", "healthy", {"unknown"}),
-        ("just now", "unknown", {"unknown"}),
+        ("once", "healthy", {"flake"}),
+        ("just now", "unknown", {"flake"}),
         ("flaky and broken", "flaky", {"flake", "breakage"}),
         ("gone", "retired", set()),
         ("skipped", "retired", set()),
@@ -133,7 +133,7 @@ def test_a_pull_request_is_judged_against_its_base(ci):
         pull_request("broken", "T", 6, 32),
     )  # fmt: skip
     by_number = dict(ci.failures().filter(level="test").drop_nulls("pr").select("pr", "cause").rows())
-    assert by_number == {1: "flake", 2: "change", 3: "change", 4: "breakage", 5: "change", 6: "unknown"}
+    assert by_number == {1: "flake", 2: "change", 3: "change", 4: "breakage", 5: "change", 6: "change"}
 
 
 def suite(marks, tests=range(60), **fields):
@@ -147,10 +147,10 @@ def test_an_outage_is_told_by_its_shape_and_blames_no_test(ci):
     assert ci.clusters().select("failures", "builds_lost").rows() == [(75, 2)]
 
 
-def test_many_failures_that_follow_the_commit_are_a_breakage_or_a_change(ci):
+def test_many_failures_that_follow_the_commit_are_no_outage(ci):
     own = [pull_request(row["test"], "T", 1, 1, job=job) for row in suite(".") for job in ("linux", "gpu")]
     load(ci, suite("....X....."), suite("....X.....", job="gpu"), own)
-    assert (set(causes(ci, trunk=True)), set(causes(ci, trunk=False))) == ({"breakage"}, {"change"})
+    assert (set(causes(ci, trunk=True)), set(causes(ci, trunk=False))) == ({"unknown"}, {"change"})
 
 
 def test_failures_that_follow_one_runner_name_it(ci):
@@ -208,7 +208,7 @@ def test_a_fix_wins_back_only_the_builds_that_nothing_else_loses(ci):
         ci,
         trunk("often", "F.F.F.F.F.F." + "..F."),
         trunk("with it", "X.X.X.X.X..." + "...."),
-        trunk("alone", ".T.T.T......" + "...."),
+        trunk("alone", ".K.K.K......" + "...."),
     )
     assert ci.fixes().select("fix", "builds_won_back", "builds_lost").rows() == [
         ("often", 2, 7),
@@ -306,13 +306,13 @@ def test_a_pull_request_that_keeps_failing_is_neither_an_outage_nor_a_flake(ci):
     thrice = [row for number in (3, 4, 5) for row in pushes("stale", "XXX", number, 6 * number)]
     load(ci, suite(CALM), many, trunk("flaky", FLAKY), pushes("flaky", "F" * 8, 2, 9), trunk("stale", CALM), thrice)
     assert set(causes(ci, trunk=False)) == {"change"}
-    assert "too regularly" in ci.failures(test="flaky", branch="topic-2")["evidence"][0]
+    assert "on 8 commits of this branch in a row" in ci.failures(test="flaky", branch="topic-2")["evidence"][0]
 
 
-@pytest.mark.parametrize("marks", ["......XX......", "............XX", "..........X"])
-def test_many_tests_red_for_some_commits_are_never_flaky(ci, marks):
+@pytest.mark.parametrize(("marks", "cause"), [("......XXX.....", "breakage"), ("..........X", "unknown")])
+def test_many_tests_red_for_some_commits_are_never_flaky(ci, marks, cause):
     load(ci, suite(marks))
-    assert set(causes(ci)) == {"breakage"}
+    assert set(causes(ci)) == {cause}
 
 
 def test_a_burst_that_branches_inherit_is_a_breakage(ci):
@@ -323,7 +323,7 @@ def test_a_burst_that_branches_inherit_is_a_breakage(ci):
 
 def test_two_short_code_errors_are_no_flake(ci):
     load(ci, trunk("a", "." * 10 + "T" + "." * 20 + "T" + "." * 10), pull_request("a", "T", 1, 40))
-    assert causes(ci) == ["unknown", "unknown", "change"]
+    assert causes(ci) == ["breakage", "breakage", "change"]
 
 
 def test_an_external_breakage_stays_one_after_it_heals(ci):

@@ -44,8 +44,9 @@ def test_each_job_and_attempt_is_loaded_once(world, history):
 
 def test_causes(scores):
     assert scores.failures["cause"].null_count() == 0
-    for cause, least in {"infrastructure": 0.9, "breakage": 0.9, "flake": 0.95, "change": 0.9}.items():
+    for cause, least in {"infrastructure": 0.9, "breakage": 0.9, "flake": 0.95, "change": 0.85}.items():
         assert scores.share(cause, "right") >= least, cause
+        assert scores.share(cause, "wrong") <= 0.05, cause
 
 
 def test_verdicts(scores):

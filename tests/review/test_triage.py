@@ -51,6 +51,7 @@ def ci(tmp_path_factory):
     ):
         results += [each | {"message": each["message"] and message} for each in trunk(test, marks)]
     results += [pull(pr, base, test, message) for pr, (test, base, message, _) in enumerate(CASES.values(), 1)]
+    results += [pull(8, 23, test) for test in TRUNK]  # Else its job would have lost most of its results.
     results += [
         pull(20, 12, "broken", BREAK) | {"base": sha("never run")},
         pull(21, 12, "steady", "RuntimeError: the planner refused an empty route") | {"base": None},
@@ -114,7 +115,7 @@ def test_a_late_rerun_does_not_make_an_old_push_the_head(ci):
 
 
 def test_a_branch_is_no_witness_for_itself(ci):
-    assert sorted_out(ci, pr=25)["steady"] == "new"
+    assert sorted_out(ci, pr=25)["steady"] == "unknown"
 
 
 def test_machine_trouble_that_follows_one_commit_is_not_excused(ci):

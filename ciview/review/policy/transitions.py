@@ -14,7 +14,7 @@ import polars as pl
 from ciview.causes import Causes
 from ciview.errors import UsageError
 from ciview.flakiness.regimes import last_regime
-from ciview.flakiness.verdicts import first_attempts
+from ciview.flakiness.verdicts import first_attempts, unexplained
 from ciview.frames import Scope, text, view
 from ciview.frames.scope import listed_in
 from ciview.review.policy import ray
@@ -170,7 +170,7 @@ def _flaky(outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame) -> Iterat
     """A span ends with the clean run that ended the verdict, and the next flake begins another."""
     tried, flaked = first_attempts(outcomes, causes)
     all_ranks, all_times = outcomes.by_execution("time_rank"), outcomes.by_execution("time")
-    verdicts = verdicts.filter(pl.Series(flaked.count(verdicts["series"]) > 0))
+    verdicts = verdicts.filter("attested", pl.Series(flaked.count(verdicts["series"]) > 0))
     for series, still_needed in verdicts.select("series", "clean_runs_needed").iter_rows():
         runs = np.flatnonzero(tried.row(series))
         flakes, own = flaked.row(series)[runs], runs + tried.layout.first[series]
@@ -188,7 +188,7 @@ def _flaky(outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame) -> Iterat
 
 def _unexplained(outcomes: Outcomes, causes: Causes) -> Iterator[tuple[int, _Span]]:
     trunk = outcomes.executions.filter("trunk")
-    failed = causes.failures.filter(cause="unknown").join(trunk, "execution", how="semi")
+    failed = unexplained(causes).join(trunk, "execution", how="semi")
     failed = failed.select("series", "execution").unique().sort("series", "execution")
     passes = (outcomes.passed & outcomes.where("trunk")).next(failed["series"], failed["execution"])
     why = "It failed on trunk, and the cause is not known."

@@ -8,7 +8,7 @@ import polars as pl
 
 from ciview.causes import Causes
 from ciview.errors import UsageError
-from ciview.frames import Scope, text, view
+from ciview.frames import Scope, number, text, view
 from ciview.frames.scope import listed_in
 from ciview.review.revision import Revision, revision_of
 from ciview.review.triage.excuses import with_categories
@@ -32,6 +32,7 @@ _urgency = pl.col("category").cast(pl.Enum(CATEGORIES))
     "config owner cluster commit",
     text("compared_with", "The trunk commit that it was compared with"),
     "run run_attempt derived job_id evidence_url",
+    number("confidence", "The probability that it is the commit's doing if `new`, or is not if excused"),
     terminal="category job test evidence headline",
     filters="workflow config test owner",
 )
@@ -113,10 +114,10 @@ def _failures(tries: pl.DataFrame, outcomes: Outcomes, causes: Causes) -> pl.Dat
 
 
 def _standing(failures: pl.DataFrame) -> pl.DataFrame:
-    """One failure for each series and job: its last, unless an earlier one was the commit's own doing."""
+    """One failure for each series and job: its last, unless an earlier one cannot be excused."""
     failures = failures.filter(pl.col("last") | ~pl.col("derived"))
-    own_doing = pl.col("category") == "new"
-    return failures.sort(own_doing, "turn", "attempt", "cluster").unique(["first_job_id", "series"], keep="last")
+    blame = pl.col("category").is_in(BLOCKING), pl.col("category") == "new"
+    return failures.sort(*blame, "turn", "attempt", "cluster").unique(["first_job_id", "series"], keep="last")
 
 
 def _unfinished(tries: pl.DataFrame) -> pl.DataFrame:
@@ -162,6 +163,9 @@ def _with_unstable(rows: pl.DataFrame, patterns: Iterable[str]) -> pl.DataFrame:
         category=pl.when(why.is_null()).then("category").otherwise(pl.lit("unstable")),
         evidence=pl.coalesce(why, "evidence"),
         evidence_url=pl.when(why.is_null()).then("evidence_url"),
+        confidence=pl.when(why.is_not_null() | pl.col("category").is_in(["cancelled", "pending"]))
+        .then(1.0)
+        .otherwise(pl.col("confidence").fill_null(0)),
     )
 
 
@@ -174,6 +178,9 @@ def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
             pl.col("evidence", "evidence_url").first().name.prefix("its_"),
             worst=pl.col("category").first(),
             red_tests=pl.len(),
+            its_confidence=pl.when(pl.col("category").first() == "new")
+            .then(pl.col("confidence").filter(category="new").max())
+            .otherwise(pl.col("confidence").min()),
         )
     )
     rows = rows.join(tests, "first_job_id", how="left")
@@ -192,5 +199,6 @@ def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
         .when(sums_up)
         .then(pl.format("{}: {}", subject_or_many, "its_evidence"))
         .otherwise("evidence"),
+        confidence=pl.when(unread).then(0.0).when(sums_up).then("its_confidence").otherwise("confidence"),
         evidence_url=pl.when(~unread).then(pl.when(sums_up).then("its_evidence_url").otherwise("evidence_url")),
     )
