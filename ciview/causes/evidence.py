@@ -70,8 +70,10 @@ def with_evidence(cases: pl.DataFrame, episodes: pl.DataFrame, outcomes: Outcome
     cases = cases.with_columns(explanation=_explanation())
     how = pl.col("explanation")
     words = pl.coalesce(pl.when(how.is_in(names.split())).then(said) for names, said in _wordings().items())
-    cites = pl.when(how.is_in(["same_code", "outage"]), "proven", ~pl.col("retried")).then("proof_url")
-    return cases.with_columns(evidence=words, evidence_url=cites.when(cause="breakage").then("story_url"))
+    proves = how.is_in(["same_code", "outage"]) & pl.col("proven") & ~pl.col("retried")
+    tells = (pl.col("cause") == "breakage") & (how != "stated")
+    cites = pl.when(proves | (how == "flake_record")).then("proof_url").when(tells).then("story_url")
+    return cases.with_columns(evidence=words, evidence_url=cites)
 
 
 def _explanation() -> pl.Expr:
