@@ -40,7 +40,7 @@ _PRELUDE = re.compile(
     r"\S+:\d++(?:: Failure|:)?$"  # GoogleTest
     r"|(?:[\w\\]++: )?[A-Z][\w\\]*+::\w++(?:$| with data set|[#@])"  # PHPUnit
     r"|(?:\[[^\]]++\] › )?\S+:\d++:\d++ (?:› )?(?!error|fatal)\w(?=.*›)"  # Playwright
-    r"|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_=-]++$)"
+    r"|\s*+(?:--- FAIL|=== (?:RUN|CONT|PAUSE|NAME)|[…_='\"-]++$)"
     r"|(?i:(?:\w++ ){0,2}(?:setup|teardown) failed|several failures occurred):$"  # Robot Framework
     rf"|{re.escape(LEFT_OUT)}"
     r"|.*(?:Deprecation|Future)Warning: |\W*+(?:PHP )?(?:Deprecated|DEPRECATION(?: WARNING)?): "

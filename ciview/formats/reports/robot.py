@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element
 
 from ciview.formats.reports import building, xml
@@ -21,7 +21,7 @@ _SIGNAL = "Execution terminated by signal"
 
 def _read(path: Path) -> Iterator[Batch]:
     tree = xml.parse(path, ("robot",))
-    tests = [test for suite in tree.root.findall("suite") for test in _tests(suite, "", tree)]
+    tests = [test for suite in _top_suites(tree.root) for test in _tests(suite, "", tree)]
     statuses = (*tree.root.findall("suite/status"), *tree.root.findall(".//test/status"))  # A merged suite has no time.
     yield building.report(
         tests,
@@ -31,6 +31,21 @@ def _read(path: Path) -> Iterator[Batch]:
         interrupted=any(test.attempts[-1].message == _SIGNAL for test in tests),
         running=[each.get("name", "") for each in tree.unfinished if each.tag == "test"],
     )
+
+
+def _top_suites(root: Element) -> list[Element]:
+    """As they were run, and as the log names them: Rebot gathers outputs under a new suite, or renames the only one."""
+    suites = root.findall("suite")
+    merged = any(_MERGED.search(re.sub(r"<[^<>]*>", "", status.text or "")) for status in root.iter("status"))
+    if merged or not root.get("generator", "").startswith("Rebot"):
+        return suites
+    for suite in suites:
+        if source := suite.get("source"):
+            name = PureWindowsPath(source).name.removesuffix(".robot").split("__", 1)[-1].replace("_", " ").strip()
+            suite.set("name", name.title() if name.islower() else name)
+    return [
+        each for suite in suites for each in ([suite] if suite.get("source") else suite.findall("suite") or [suite])
+    ]
 
 
 def _tests(suite: Element, above: str, tree: xml.Tree) -> list[Test]:

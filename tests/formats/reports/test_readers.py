@@ -235,3 +235,16 @@ def test_a_damaged_allure_file_costs_only_its_own_attempt(tmp_path):
 def test_a_report_of_several_files_is_given_once_when_each_is_read():
     files = list(OUTPUT.glob("allure-results/*"))
     assert len([batch for file in files for batch in formats.read(formats.named("allure"), file)]) == 1
+
+
+@pytest.mark.parametrize(
+    "suites",
+    [
+        '<suite name="nightly"><suite name="Cart Totals" source="/t/cart_totals.robot">{}</suite></suite>',
+        '<suite name="nightly" source="/t/01__cart_totals.robot">{}</suite>',
+    ],
+)
+def test_outputs_that_rebot_gathered_keep_the_names_that_they_ran_under(tmp_path, suites):
+    body = suites.format('<test name="adds"><status status="PASS"/></test>')
+    (tmp_path / "output.xml").write_text(f'<robot generator="Rebot 7.0">{body}</robot>')
+    assert marks(read(tmp_path / "output.xml")) == {"Cart Totals::adds": "."}
