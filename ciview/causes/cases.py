@@ -92,7 +92,7 @@ def _passed_in_a_sibling(cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
 
 
 def _with_kinds(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
-    """Adds `finding`, `check`, `code_error` and `network`. Takes into `infrastructure` what a job's steps show."""
+    """Adds `finding`, `check`, `code_error` and `network`. `infrastructure` gains what steps show, `by_step`."""
     jobs = cases.select("job_id").join(_steps(outcomes.jobs), "job_id", how="left", maintain_order="left")
     whole_job, headline = pl.col("test").is_null(), cases["headline"]
     in_plumbing = pl.when(whole_job & is_kind("plumbing", jobs["step"])).then("it failed in the step " + jobs["step"])
@@ -103,6 +103,7 @@ def _with_kinds(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     finding = (is_kind("finding", headline) | (is_check & in_source)) & pl.col("infrastructure").is_null()
     return cases.with_columns(
         infrastructure=pl.coalesce("infrastructure", pl.when(~finding).then(pl.coalesce(in_plumbing, unstarted))),
+        by_step=pl.col("infrastructure").is_null() & in_plumbing.is_not_null(),
         finding=finding,
         code_error=is_kind("code_error", headline) | in_source,
         network=is_kind("network", headline),

@@ -7,6 +7,7 @@ import polars as pl
 
 from ciview.timeline.outcomes import Outcomes
 
+_SOON = 20  # Commits.
 _EDGES = ("good_execution", "bad_execution", "fix_execution")
 
 
@@ -134,7 +135,7 @@ def with_jobs_episodes(
     return jobs, pl.concat([episodes, wholes.drop("cluster").join(seen, "breakage")], how="diagonal_relaxed")
 
 
-def with_edges(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+def with_edges(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     """With the commits and times of its edges. `*_key` names a commit, or the run where there is none."""
     good, bad, fix = (
         outcomes.of_executions(episodes[edge], "commit_key", "commit", "position", "time", "url") for edge in _EDGES
@@ -150,9 +151,23 @@ def with_edges(episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         good_position=pl.when(blames).then(good["position"]),
         bad_position=bad["position"],
         url=bad["url"],
+        came_back=_came_back(episodes.with_columns(position=fix["position"]), cases, outcomes),
         good_key=good["commit_key"],
         bad_key=bad["commit_key"],
         fix_key=fix["commit_key"],
         good_assumed=outcomes.is_assumed(episodes["series"], episodes["good_execution"]),
         fix_assumed=outcomes.is_assumed(episodes["series"], episodes["fix_execution"]),
     )
+
+
+def _came_back(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
+    """The next trunk commit, if it is near, on which the config failed alike after each episode's end at `position`."""
+    ends = episodes.select("series", "cluster", "position").join(
+        outcomes.series.select("series", "config"), "series", maintain_order="left"
+    )
+    later = cases.filter("trunk").select("config", "cluster", "position", "commit_key").sort("position")
+    ends = ends.with_row_index().drop_nulls("position").sort("position")
+    found = ends.join_asof(
+        later, on="position", by=["config", "cluster"], strategy="forward", tolerance=_SOON, check_sortedness=False
+    )
+    return pl.repeat(None, episodes.height, dtype=pl.String, eager=True).scatter(found["index"], found["commit_key"])

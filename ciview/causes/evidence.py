@@ -50,12 +50,13 @@ def told(episodes: pl.DataFrame) -> pl.DataFrame:
     story = pl.coalesce(
         _say(how == "wandering", "From {} on, this failure hit {} of trunk, in changing tests", bad, commits),
         _say(how == "breakage", "Trunk failed in this way on {}: {}", commits, start),
-        _say("external", "From {} every run failed in this way, whatever its code", when("started_at")),
+        _say("external", "From {} it failed in this way on {}, on code that also passes", when("started_at"), commits),
         pl.format("From {} it failed in this way on {} of unrelated branches in a row", when("started_at"), commits),
     )
     no_code = _say(pl.col("external") & (how == "breakage"), "The commits between changed no code.")
     end = pl.coalesce(
         _say("open", "It has not passed since."),
+        pl.format("It stopped at {}, but soon failed alike again, at {}.", short("fix_key"), short("came_back")),
         _say("fix_assumed", "Its job passed again at {}.", short("fix_key")),
         pl.format("It was over at {}.", short("fix_key")),
     )

@@ -114,8 +114,8 @@ def _is_known_outage(p: Parameters) -> pl.Expr:
 
 def _normalised(cases: pl.DataFrame, p: Parameters) -> pl.DataFrame:
     worded = pl.col("infrastructure").is_not_null()
-    # A test that alone fails in the machines' words, commit after commit, may itself be at fault.
-    alone = ~pl.col("of_jobs") & (pl.len().over("job_id", "cluster") == 1)
+    # A test that alone fails in the machines' words, or a step that fails commit after commit, may itself be at fault.
+    alone = pl.col("by_step") | (~pl.col("of_jobs") & (pl.len().over("job_id", "cluster") == 1))
     code = pl.when(~worded).then(1).when(alone).then(p.false_alarm_alone).otherwise(0) * pl.col("comparable")
     transient = worded | pl.col("refuted") | ~pl.col("finding")
     flake, outage = transient.cast(pl.Float64), transient * pl.col("outage") * pl.col("comparable")

@@ -53,6 +53,7 @@ BREAKAGES = Shape(
     flag("open", "Whether it is still broken"),
     flag("external", "Whether no commit is to blame: its code passes at other times, or did not change"),
     flag("fix_assumed", "Whether only its job is known to have passed at `fixed_by`"),
+    text("came_back", "A commit within 20 of `fixed_by` that failed alike, so that may not be the repair"),
     time("started_at", "When it first failed"),
     time("ended_at", "When it passed again"),
     "evidence",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from datetime import timedelta
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from ciview.frames import Scope, integer, text, texts, time, view
 from ciview.frames.statistics import commonest
 
 _RANKED = 50
+_CROWD = 5
+_FORGOTTEN_AFTER = timedelta(days=30)
 _OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
 
 
@@ -28,7 +31,7 @@ _OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
     time("first_seen", "When it first lost a build, in all history"),
     time("last_seen", "When it last did"),
     "cluster title evidence",
-    text("url", "Its newest failure's page"),
+    text("url", "The page of its newest failure with that title"),
     "evidence_url",
     terminal="fix cause builds_won_back builds_lost configs owner first_seen",
 )
@@ -47,7 +50,7 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
         .group_by("key")
         .agg(
             *map(commonest, ("cause", "title", "cluster", "owner")),
-            pl.col("evidence", "evidence_url", "url").last(),
+            pl.col("evidence", "evidence_url", "url").filter(pl.col("title") == commonest("title")).last(),
             pl.col("bland").all(),
             runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("job_id").n_unique() >= 3).then(
                 pl.col("runner").first()
@@ -90,10 +93,11 @@ def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) ->
     losses = losses.join(verdicts.select("series", "verdict"), "series")
     losses = losses.join(causes.breakages.select("breakage", "open", "bad_position"), "breakage", how="left")
     runs_on = pl.col("verdict") != "retired"
+    lately = (pl.col("time").max() - pl.col("time").max().over("series") <= _FORGOTTEN_AFTER).fill_null(True)
     standing = (
         pl.when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken") & runs_on)
         .when(cause == "flake").then(pl.col("verdict").is_in(["flaky", "broken"]))
-        .when(cause == "unknown").then(runs_on)
+        .when(cause == "unknown").then(runs_on & ((pl.col("verdict") != "healthy") | lately))
         .otherwise(True)
     )  # fmt: skip
     losses = losses.with_columns(name=pl.coalesce("test", "config"))
@@ -105,6 +109,9 @@ def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) ->
     # A bland message joins only the tests that broke at one commit.
     onset = pl.when("bland").then(pl.col("bad_position").cast(pl.String))
     subject = pl.when(cause == "flake").then("leader").otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
+    # Many tests of one job with no telling message are one trouble, not one each.
+    crowd = pl.col("bland") & (cause != "flake") & (pl.col("bland").sum().over("job_id", "cause") >= _CROWD)
+    subject = pl.when(crowd).then(pl.concat_str("config", onset, ignore_nulls=True)).otherwise(subject)
     key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, subject, separator=" "))
     return losses.with_columns(standing=standing, key=key)
 

@@ -26,7 +26,7 @@ VERDICTS = Shape(
     text("flaky_from", "The trunk commit of that first flake"),
     time("last_flake_at", "When it last flaked"),
     flag("attested", "Whether it has flaked twice, or once with a pass on the same code"),
-    time("last_ran", "When it last passed or failed"),
+    time("last_ran", "When it was last seen to pass or fail"),
 )
 _COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
 _REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
@@ -62,13 +62,16 @@ def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
         attested=every.is_in(causes.failures.filter(_is_attested)["series"].implode()),
     )
     frame = _with_rates(frame.with_columns(retired=_retired(frame, ran, outcomes)), tried, flaked, outcomes)
-    frame = frame.with_columns(moved=_moved(outcomes, causes))
+    seen = ran - outcomes.assumed
+    frame = frame.with_columns(last_ran=outcomes.of_executions(seen.previous(every), "time").to_series())
+    frame = frame.with_columns(moved=_moved(outcomes, seen, ran))
     verdict = (
         pl.when("retired").then(pl.lit("retired"))
         .when("broken").then(pl.lit("broken"))
+        .when("moved").then(pl.lit("unknown"))
         .when("flaky").then(pl.lit("flaky"))
         .when(pl.col("in_doubt") | ~pl.col("has_passed")).then(pl.lit("unknown"))
-        .when("cured", pl.col("moved") | ~pl.col("seen_mended")).then(pl.lit("unknown"))
+        .when("cured", ~pl.col("seen_mended")).then(pl.lit("unknown"))
         .when("cured").then(pl.lit("fixed"))
         .otherwise(pl.lit("healthy"))
     )  # fmt: skip
@@ -82,12 +85,14 @@ def _in_doubt(outcomes: Outcomes, causes: Causes) -> pl.Series:
     return pl.Series(doubtful.previous(every) > (outcomes.passed & trunk).previous(every))
 
 
-def _moved(outcomes: Outcomes, causes: Causes) -> pl.Series:
-    """Whether its test has flaked, in any config, since it was last seen to pass in this one."""
-    seen = (outcomes.passed - outcomes.assumed).previous(outcomes.series["series"])
-    flakes = causes.failures.filter(cause="flake").drop_nulls("test").group_by("test").agg(pl.col("position").max())
-    anywhere = outcomes.series.join(flakes, "test", how="left", maintain_order="left")["position"]
-    return (anywhere > outcomes.of_executions(seen, "position").to_series()).fill_null(False)
+def _moved(outcomes: Outcomes, seen: Bitmap, ran: Bitmap) -> pl.Series:
+    """Whether its test first showed in another config only after it last did in this, where it is now just assumed."""
+    every = outcomes.series["series"]
+    first, last = (
+        outcomes.of_executions(edge, "position").to_series() for edge in (seen.next(every), seen.previous(every))
+    )
+    elsewhere = outcomes.series.with_columns(first=first).select(pl.col("first").max().over("test")).to_series()
+    return (elsewhere > last).fill_null(False) & pl.Series(ran.previous(every) > seen.previous(every))
 
 
 def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:

@@ -65,3 +65,15 @@ def test_assumed_passes_are_marked_and_mend_nothing(ci):
     runs = ci.executions(ci.flakiness(test="mended")).filter(outcome="passed")
     assert (runs.height - runs["assumed"].sum(), ci.flakiness(test="mended")["assumed_runs"].item()) == (4, 103)
     assert "Its job passed" in ci.failures(test="disabled")["evidence"][0]
+
+
+def test_a_test_that_moved_to_another_job_is_neither_flaky_nor_fixed_in_the_old_one(ci):
+    here, there = FLAKY + "." * 40, "." * 40 + FLAKY
+    failures = [row for row in (*trunk("a", here), *trunk("a", there, job="mac")) if row["status"] == "failed"]
+    load(ci, trunk(None, here), trunk(None, there, job="mac"), failures)
+    assert (verdict(ci, "a"), verdict(ci, "a", "mac")) == ("unknown", "flaky")
+
+
+def test_a_breakage_that_one_pass_ends_says_that_it_came_back(ci):
+    load(ci, trunk("a", "." * 60 + "KKKKKKK..K" + "." * 30))
+    assert ci.breakages(test="a").select("fixed_by", "came_back").rows() == [(sha(67), sha(69))]

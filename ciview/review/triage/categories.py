@@ -32,7 +32,7 @@ _urgency = pl.col("category").cast(pl.Enum(CATEGORIES))
     "config owner cluster commit",
     text("compared_with", "The trunk commit that it was compared with"),
     "run run_attempt derived job_id evidence_url",
-    number("confidence", "The probability that it is the commit's doing if `new`, or is not if excused"),
+    number("confidence", "The probability that it is the commit's doing, or else that an excuse with a witness holds"),
     terminal="category job test evidence headline",
     filters="workflow config test owner",
 )

@@ -53,18 +53,22 @@ def _decided(own: pl.DataFrame) -> pl.DataFrame:
         "infrastructure": pl.when(refuted | (telling & machines)).then("p_infrastructure"),
     }
     best = pl.max_horizontal(*witnessed.values())
-    excuse = pl.coalesce(pl.when(chance == best, best > 0).then(pl.lit(name)) for name, chance in witnessed.items())
+    excuse = pl.coalesce(pl.when(chance == best).then(pl.lit(name)) for name, chance in witnessed.items())
     # A commit answers for a breakage that nothing shows to be older than it.
     answers = pl.col("p_change") + pl.col("p_breakage") * ~inherited
     unrelated = pl.col("p_flake") + pl.col("p_infrastructure") + pl.col("p_breakage") * inherited
+    backed = pl.sum_horizontal(*witnessed.values())
+    has_witness = backed > unrelated / 2
+    confidence = pl.max_horizontal(answers, pl.when(has_witness).then(unrelated).otherwise(backed))
     return own.with_columns(
         category=pl.coalesce(
             pl.when(explanation="stated").then(pl.col("cause").replace(_CATEGORY_OF)),
-            pl.when(unrelated >= PARAMETERS.excuse_margin).then(excuse),
+            pl.when(has_witness, unrelated >= PARAMETERS.excuse_margin).then(excuse),
             pl.when(answers >= PARAMETERS.margin).then(pl.lit("new")),
             pl.lit("unknown"),
         ),
-        confidence=pl.when(explanation="stated").then(1).otherwise(pl.max_horizontal(answers, unrelated).round(3)),
+        confidence=pl.when(explanation="stated").then(1).otherwise(confidence.round(3)),
+        has_witness=has_witness,
         likely_unrelated=unrelated > answers,
     )
 
@@ -77,13 +81,12 @@ def _remark() -> pl.Expr:
     return (
         pl.when(doubted & pl.col("bland")).then(pl.lit("But its message says too little to rule out the change."))
         .when(doubted & alone).then(pl.format("But it hit {} jobs of this commit, and no other that day.", "tries"))
-        .when(doubted & (pl.col("confidence") < PARAMETERS.excuse_margin))
-        .then(pl.lit("That is not sure enough for an excuse; a re-run would tell."))
+        .when(doubted & pl.col("has_witness")).then(pl.lit("That is too unsure for an excuse; a re-run would tell."))
         .when(doubted).then(pl.lit("But it has not been seen without this change; a re-run would tell."))
         .when(pl.col("base_alike") & ~pl.col("bland") & (pl.col("cause") != "breakage"))
         .then(pl.format("It failed in the same way on trunk at {}.", at))
         .when(category == "new", base_failed).then(pl.format("It failed on trunk at {} too, but in another way.", at))
-        .when(category == "new", cause="breakage").then(pl.lit("Nothing shows that the breakage came first."))
+        .when(category == "new", cause="breakage").then(pl.lit("It had not failed so before this commit ran."))
     )  # fmt: skip
 
 
