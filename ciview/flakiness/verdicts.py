@@ -141,10 +141,7 @@ def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Ou
         cured=pl.col("cured").fill_null(False),
         clean_runs_needed=pl.when(to_go > 0).then(to_go),
     )
-    # Among assumed passes a disabled test looks mended, so it must be seen about as often as it used to take to flake.
-    after = (frame["last_flake"] + 1).fill_null(since)
-    seen = (tried - outcomes.assumed).count(every, after)
-    frame = frame.with_columns(seen_mended=seen * flaked.count(every, since) >= tried.count(every, since, after))
+    frame = frame.with_columns(seen_mended=_seen_mended(frame, since, tried, flaked, outcomes))
     since = frame.select(pl.when("cured").then(pl.col("last_flake") + 1).otherwise(since)).to_series()
     frame = frame.with_columns(
         regime_runs=pl.Series(tried.count(every, since)), regime_flakes=pl.Series(flaked.count(every, since))
@@ -156,6 +153,20 @@ def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Ou
         flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
     )
     return frame.drop("start", "before", "last_flake", "clean_needed")
+
+
+def _seen_mended(frame: pl.DataFrame, since: pl.Series, tried: Bitmap, flaked: Bitmap, outcomes: Outcomes) -> pl.Series:
+    """Among assumed passes a disabled test looks mended, and so does one that fails jobs which leave no report."""
+    every, after = frame["series"], (frame["last_flake"] + 1).fill_null(since)
+    failed = outcomes.jobs.filter(status="failed")["execution"].implode()
+    silent = outcomes.where(pl.col("execution").is_in(failed) & ~pl.col("has_results")) - tried
+    assumed, unreported = (
+        outcomes.assumed.count(every, after),
+        silent.count(every, after) * ~outcomes.series["of_jobs"].to_numpy(),
+    )
+    old_rate = flaked.count(every, since) / np.maximum(tried.count(every, since, after), 1)
+    clean = tried.count(every, after)
+    return pl.Series((clean > assumed) & ((assumed == 0) | (unreported < old_rate * (clean + unreported))))
 
 
 def _trunk_commits(executions: pl.DataFrame, outcomes: Outcomes) -> pl.Series:

@@ -65,6 +65,8 @@ def test_assumed_passes_are_marked_and_mend_nothing(ci):
     runs = ci.executions(ci.flakiness(test="mended")).filter(outcome="passed")
     assert (runs.height - runs["assumed"].sum(), ci.flakiness(test="mended")["assumed_runs"].item()) == (4, 103)
     assert "Its job passed" in ci.failures(test="disabled")["evidence"][0]
+    load(ci, [result(None, "?", n) for n in range(120, 200)])
+    assert verdict(ci, "mended") == "unknown"
 
 
 def test_a_test_that_moved_to_another_job_is_neither_flaky_nor_fixed_in_the_old_one(ci):
