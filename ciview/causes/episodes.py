@@ -165,7 +165,9 @@ def _came_back(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) 
     ends = episodes.select("series", "cluster", "position").join(
         outcomes.series.select("series", "config"), "series", maintain_order="left"
     )
-    later = cases.filter("trunk").select("config", "cluster", "position", "commit_key").sort("position")
+    later = (
+        cases.filter("trunk", ~pl.col("bland")).select("config", "cluster", "position", "commit_key").sort("position")
+    )
     ends = ends.with_row_index().drop_nulls("position").sort("position")
     found = ends.join_asof(
         later, on="position", by=["config", "cluster"], strategy="forward", tolerance=_SOON, check_sortedness=False
