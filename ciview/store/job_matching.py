@@ -15,8 +15,12 @@ from duckdb import DuckDBPyConnection as Connection
 from ciview.store.assumed_runs import assume_runs
 from ciview.text.times import CLOCK_SLACK
 
-_PLACE = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
-_DISPUTES = (Path(__file__).with_name("queries") / "disputes.sql").read_text(encoding="utf-8")
+_JOB_CLAIMS, _OVERLAPS, _DISPUTES, _PLACEMENTS = (
+    (Path(__file__).with_name("queries") / f"{name}.sql").read_text(encoding="utf-8")
+    for name in ("job_claims", "overlaps", "disputes", "placements")
+)
+_NO_OVERLAPS = """create or replace temp table retried (fact_id integer, earlier_attempts integer);
+                  create or replace temp table repeats (fact_id integer, name_id integer, attempt integer)"""
 
 
 class Dispute(NamedTuple):
@@ -81,9 +85,19 @@ def place(connection: Connection, project: str, touched: pl.DataFrame) -> Tally:
     assumed, repeated_runs = assume_runs(connection)
     connection.register("assumed", assumed)
     connection.execute("set variable project = ?", [project])
-    connection.execute(_PLACE)
-    disputes = tuple(map(Dispute._make, connection.execute(_DISPUTES).fetchall()))
+    connection.execute(_JOB_CLAIMS)
+    disputes = _find_overlaps(connection)
+    connection.execute(_PLACEMENTS)
     return Tally(repeated_runs=repeated_runs, disputes=disputes)
+
+
+def _find_overlaps(connection: Connection) -> tuple[Dispute, ...]:
+    """Usually no job has rows from two inputs, and planning these queries would be much of a small load's time."""
+    if not connection.execute("select 1 from shared limit 1").fetchall():
+        connection.execute(_NO_OVERLAPS)
+        return ()
+    connection.execute(_OVERLAPS)
+    return tuple(map(Dispute._make, connection.execute(_DISPUTES).fetchall()))
 
 
 def place_again(connection: Connection) -> None:

@@ -1,4 +1,4 @@
--- The rows on which two inputs disagree, from the tables that job_matching.sql leaves. A log is only a summary.
+-- The rows on which two inputs disagree, from the tables that overlaps.sql leaves. A log is only a summary.
 with inputs as (
     select fact_id, min(name) as input from store.document_facts join store.documents using (document_id) group by fact_id
 )
