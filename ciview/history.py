@@ -62,33 +62,40 @@ class History:
 
     def revision(self, commit: str | None = None, pr: int | None = None) -> Revision:
         """The commit that `triage` takes these arguments to mean, with its branch, its merge base and its runs."""
-        return revision_of(self._analyses().of(self._project).timeline, commit, pr)
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            return revision_of(self._analyses().of(self._project).timeline, commit, pr)
 
     def window(self, since: When = None, until: When = None) -> Window:
         """What a review of this window covers, and how far to trust it. By default it is the last seven days."""
-        analysis, start = self._analyses().between(self._project, since, until, WEEK)
-        return window_of(analysis.timeline, start, self._settings.title, self._settings.simulated)
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            analysis, start = self._analyses().between(self._project, since, until, WEEK)
+            return window_of(analysis.timeline, start, self._settings.title, self._settings.simulated)
 
     def notes(self) -> list[str]:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""
-        timeline = self._analyses().of(self._project).timeline
-        return ["This data is simulated."] * self._settings.simulated + [*misreadings(timeline)]
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            timeline = self._analyses().of(self._project).timeline
+            return ["This data is simulated."] * self._settings.simulated + [*misreadings(timeline)]
 
     def sql(self, query: str, /, **values: object) -> pl.DataFrame:
         """Run one SELECT on the tables and views. With no project chosen, they hold all projects' rows.
 
         The query reads a value as `$name`, and a polars frame as the table `name`.
         """
-        analyses, offered = self._analyses().of_each(self._project), {"tables": list(TABLES), "views": IN_SQL}
-        return run_sql(self.path, query, values, offered, partial(_of_all, analyses), analyses[0].timeline.names)
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            analyses = self._analyses().of_each(self._project)
+            names = analyses[0].timeline.names
+        offered = {"tables": list(TABLES), "views": IN_SQL}
+        return run_sql(self.path, query, values, offered, partial(_of_all, analyses), names)
 
     def export(self, folder: Place) -> None:
         """Write every table as Parquet. `load` reads the folder back, and `ciview.open` reads it in place."""
         from ciview.loading.export import export
 
-        analyses = self._analyses().of_each(self._project)
-        projects, tables = [each.store.project for each in analyses], {name: _of_all(analyses, name) for name in TABLES}
-        export(self.path, projects, tables, analyses[0].timeline.names, Path(folder).expanduser())
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            analyses = self._analyses().of_each(self._project)
+            tables, names = {name: _of_all(analyses, name) for name in TABLES}, analyses[0].timeline.names
+        export(self.path, [each.store.project for each in analyses], tables, names, Path(folder).expanduser())
 
     def load(
         self,

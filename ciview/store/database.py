@@ -9,8 +9,8 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +31,7 @@ CTRL_C_BUFFER = nullcontext()
 
 _LOCK_PATIENCE_S = 300.0
 _CLOCK_TICK_S = 3
+_SMALL_FILE_BYTES = 32 * 2**20
 # DuckDB refuses a reader and a writer in one process, and closing either would drop the other's file lock.
 _IN_USE = threading.RLock()
 
@@ -52,6 +53,7 @@ class _Batch(threading.local):
 
 
 _batch = _Batch()
+_idle_engines: dict[int, Connection] = {}  # By process, since a forked child has none of the engine's threads.
 
 
 @contextmanager
@@ -68,27 +70,34 @@ def one_batch() -> Iterator[None]:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Connection]:
-    """A read-only connection. A file of an older version is read through an upgraded copy, and stays as it is."""
+def reading(path: Path, *, own_engine: bool = False) -> Iterator[Connection]:
+    """A read-only connection. A file of an older version is read through an upgraded copy, and stays as it is.
+
+    `own_engine` is for work that may change DuckDB's settings, or need much memory however small the file.
+    """
     with one_batch():
         if path not in _batch.connections and _batch.closer:
-            _batch.connections[path] = _batch.closer.enter_context(_opened(path))
+            _batch.connections[path] = _batch.closer.enter_context(_opened(path, own_engine))
         yield _batch.connections[path]
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Connection]:
+def _opened(path: Path, own_engine: bool) -> Iterator[Connection]:
     with _IN_USE, _explained(path):
         if (path / EXPORT_MARKER).is_file():
-            with _configured(duckdb.connect(config=CONFIG)) as connection, attach_export(connection, path, "store"):
-                yield connection
+            with closing(duckdb.connect(config=CONFIG)) as connection:
+                _configure(connection)
+                with attach_export(connection, path, "store"):
+                    yield connection
             return
-        with _connect(path, read_only=True) as connection:
+        # A large file's engine should spill beside it, and give its memory back.
+        borrow = not own_engine and path.is_file() and path.stat().st_size < _SMALL_FILE_BYTES
+        with _connect(path, _attached if borrow else _read_only) as connection:
             if is_current(connection, path):
                 yield connection
                 return
             copy = upgraded_copy(path, path.stat().st_mtime_ns)
-        with _connect(Path(copy.name, path.name), read_only=True) as connection:
+        with _connect(Path(copy.name, path.name), _read_only) as connection:
             yield connection
 
 
@@ -100,7 +109,7 @@ def writing(path: Path) -> Iterator[Connection]:
             raise UsageError(f"{path} is an export, which can only be read; load it into a database to add to it")
         if not path.exists():
             _create(path)
-        with _connect(path, read_only=False) as connection:
+        with _connect(path, _writable) as connection:
             version = version_of(connection, path)
             connection.execute("set memory_limit = '2GB'; begin")
             migrate(connection, version)
@@ -111,7 +120,7 @@ def writing(path: Path) -> Iterator[Connection]:
 def rewrite(path: Path) -> None:
     """Copy the tables into a new file that takes this one's place: deleted rows linger in a file's free blocks."""
     path = path.resolve()
-    with _IN_USE, _explained(path), _connect(path, read_only=False) as connection, atomic_write(path) as fresh:
+    with _IN_USE, _explained(path), _connect(path, _writable) as connection, atomic_write(path) as fresh:
         (own,) = connection.execute("checkpoint; select current_database()").fetchall()[0]
         source = own.replace('"', '""')
         connection.execute(f"set memory_limit = '2GB'; attach {quoted(fresh)} as \"ciview rewrite\"")
@@ -172,36 +181,60 @@ def _create(path: Path) -> None:
                 fresh.rename(path)
 
 
+def _writable(path: Path) -> closing[Connection]:
+    return closing(duckdb.connect(path, config=CONFIG))
+
+
+def _read_only(path: Path) -> closing[Connection]:
+    return closing(duckdb.connect(path, read_only=True, config=CONFIG))
+
+
 @contextmanager
-def _connect(path: Path, *, read_only: bool) -> Iterator[Connection]:
+def _attached(path: Path) -> Iterator[Connection]:
+    """Read-only, on an engine that is kept, since starting one takes longer than a small file's queries.
+
+    Between uses it holds no file and no data. After any error it is closed, which lets go of the file for certain.
+    """
+    engine = _idle_engines.pop(os.getpid(), None) or duckdb.connect(config=CONFIG)
+    try:
+        with closing(engine.cursor()) as connection:
+            connection.execute(f"attach {quoted(path)} as ciview (type duckdb, read_only); use ciview")
+            yield connection
+        engine.execute("detach ciview")
+    except BaseException:
+        engine.close()
+        raise
+    _idle_engines[os.getpid()] = engine
+
+
+@contextmanager
+def _connect(path: Path, opener: Callable[[Path], AbstractContextManager[Connection]]) -> Iterator[Connection]:
     if not path.exists():
         raise CiviewError(f"there is no database at {path}; `ciview load` or `ciview pull` makes one")
     with path.open("rb") as file:
         if file.read(12)[8:] != b"DUCK":
             raise CiviewError(f"{path} is not a ciview database")
     deadline = time.monotonic() + _LOCK_PATIENCE_S
-    while True:
-        try:
-            file_id = path.stat().st_ino
-            connection = duckdb.connect(path, read_only=read_only, config=CONFIG)
-            if path.stat().st_ino == file_id:
-                break
-            connection.close()  # It was rewritten meanwhile, and this may be the old one.
-        except duckdb.IOException as error:
-            if not re.search(r"\block\b|used by another process", str(error)):
-                raise
-            if time.monotonic() > deadline:
-                raise CiviewError(f"another program keeps {path} open; close it and try again. {error}") from None
-            time.sleep(random.uniform(0.02, 0.1))
-    with _configured(connection):
+    with ExitStack() as opened:
+        while True:
+            try:
+                file_id = path.stat().st_ino
+                connection = opened.enter_context(opener(path))
+                if path.stat().st_ino == file_id:
+                    break
+                opened.close()  # It was rewritten meanwhile, and this may be the old one.
+            except duckdb.IOException as error:
+                if not re.search(r"\block\b|used by another process", str(error)):
+                    raise
+                if time.monotonic() > deadline:
+                    raise CiviewError(f"another program keeps {path} open; close it and try again. {error}") from None
+                time.sleep(random.uniform(0.02, 0.1))
+        _configure(connection)
         yield connection
 
 
-@contextmanager
-def _configured(connection: Connection) -> Iterator[Connection]:
-    with closing(connection):
-        connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-        yield connection
+def _configure(connection: Connection) -> None:
+    connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
 
 
 @contextmanager

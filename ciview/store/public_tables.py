@@ -25,7 +25,7 @@ def defined(path: Path, frames: Mapping[str, pl.DataFrame], names: pl.DataFrame)
 
     Results are too many for a frame: theirs gives the job of each `fact_id`, and `names` the name of each `test_id`.
     """
-    with reading(path) as connection:
+    with reading(path, own_engine=True) as connection:
         connection.register("_names", names.to_arrow())
         for name, frame in frames.items():
             _define(connection, name, frame)

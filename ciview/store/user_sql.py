@@ -12,7 +12,7 @@ import duckdb
 import polars as pl
 
 from ciview.errors import UsageError
-from ciview.store.database import Connection
+from ciview.store.database import CTRL_C_BUFFER, Connection, one_batch
 from ciview.store.public_tables import defined
 
 _ONLY_READS = "the query must be one SELECT: `ciview sql` only reads"
@@ -39,7 +39,9 @@ def run_sql(
         given = {name.lower(): value for name, value in values.items() if isinstance(value, pl.DataFrame)}
         wanted = [name for name in everything if (name in named or named & _CATALOGUES) and name not in given]
         parameters = {name: value for name, value in values.items() if name.lower() not in given}
-        with defined(path, {name: frame_of(name) for name in wanted}, names) as connection:
+        with one_batch(), CTRL_C_BUFFER:  # Not the query's, which should not see what these reads leave behind.
+            frames = {name: frame_of(name) for name in wanted}
+        with defined(path, frames, names) as connection:
             for name, frame in given.items():
                 connection.register(name, frame.to_arrow())
             return _interruptibly(connection, nested, parameters)
@@ -80,7 +82,7 @@ def _tables_in(query: str) -> set[str]:
         named.update(str(node[key]).lower() for key in ("schema_name", "table_name") if key in node)
         return node
 
-    with duckdb.connect() as parser:
+    with duckdb.cursor() as parser:
         tree = json.loads(parser.execute("select json_serialize_sql(?)", [query]).fetchall()[0][0], object_hook=note)
     return set(re.findall(r"\w+", query.lower())) if tree["error"] else named
 

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -14,7 +15,7 @@ import pytest
 
 from ciview import CiviewError
 from ciview.history import History
-from ciview.store import versions, writer
+from ciview.store import database, versions, writer
 from tests.histories import junit, load, trunk, write_table
 from tests.store.test_loading import assert_same, results, tables
 
@@ -71,6 +72,18 @@ def test_a_foreign_or_corrupt_file_is_named_and_left_alone(ci, make):
         with pytest.raises(CiviewError, match=r"ci\.duckdb"):
             attempt()
     assert ci.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("small_bytes", [0, 2**40], ids=["large", "small"])
+def test_a_read_leaves_nothing_behind_however_it_ends(ci, monkeypatch, small_bytes):
+    monkeypatch.setattr(database, "_SMALL_FILE_BYTES", small_bytes)
+    load(ci, trunk("a", "."))
+    for rows, ending in enumerate(("select 1", "select error('stop')", "select 1"), 1):
+        with suppress(duckdb.InvalidInputException), database.reading(ci.path) as connection:
+            connection.execute("create temp table scratch as from store.results")
+            assert len(connection.execute("from scratch").fetchall()) == rows
+            connection.execute(ending)
+        load(ci, trunk(f"t{rows}", "."))
 
 
 def test_reading_a_missing_file_does_not_make_one(ci):
@@ -226,7 +239,7 @@ from ciview.analysis import Analysis
 
 def endless(analysis, *_):
     analysis.jobs
-    rows = pl.select(a=pl.int_range(10_000_000).hash())
+    rows = pl.select(a=pl.int_range(2_000_000).hash())
     threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     while True:
         rows.join(rows, "a")
