@@ -56,10 +56,18 @@ def test_the_manuals_example_runs(ci, drawn):
     assert "We have 1 flaky test." in drawn(re.search(r"(?s)```python\n(.*?)```", MANUAL)[1])
 
 
-def test_a_cell_tells_its_time_in_utc_and_links_only_where_it_can(ci, drawn, page):
+@pytest.fixture
+def in_tokyo(page):
+    session = page.context.new_cdp_session(page)
+    session.send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
+    yield
+    session.detach()
+
+
+def test_a_cell_tells_its_time_in_utc_and_links_only_where_it_can(ci, drawn, page, in_tokyo):
     load(ci, result("a", ".", 0), result("a", "K", 1, url="https://example.com/1"))
-    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
     text = drawn("charts.show(charts.outcome_grid(ci.executions(ci.flakiness().filter(test='a'))))")
+    assert page.evaluate("new Date().getTimezoneOffset()") == -9 * 60
     assert text.count("2 Mar") == 1
     cells = page.locator(".role-mark > *")
     assert cells.evaluate_all("cells => cells.map(cell => cell.__data__.href)") == ["https://example.com/1", None]

@@ -124,7 +124,8 @@ def lab(home):
         server.wait(30)
 
 
-def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(page, lab):
+def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(own_page, lab):
+    page = own_page
     page.set_viewport_size({"width": 1500, "height": 4000})
     page.goto(lab)
     expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
