@@ -123,7 +123,10 @@ def with_parameters(ci, monkeypatch, **changed):
     parameters = replace(PARAMETERS, **changed)
     monkeypatch.setattr(analysis, "find_causes", partial(find_causes, parameters=parameters))
     monkeypatch.setattr(excuses, "PARAMETERS", parameters)
-    return History(ci.path)
+    # What comes before the causes does not depend on the parameters, so it is not computed again.
+    before, again = ci._analyses().of(None), History(ci.path)
+    vars(again._analyses().of(None)).update(timeline=before.timeline, outcomes=before.outcomes)
+    return again
 
 
 def last_cause(ci):
