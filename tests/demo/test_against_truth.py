@@ -7,9 +7,9 @@ from typing import get_args
 import polars as pl
 import pytest
 
-from ciview.demo import build_world, read_scenario, simulate
+from ciview.demo import read_scenario, simulate
 from ciview.demo.scenario import Kind
-from ciview.history import History
+from tests.demo.loaded import built
 from tests.demo.scoring import score
 
 
@@ -22,7 +22,7 @@ def world(request):
 
 @pytest.fixture(scope="module")
 def history(world, tmp_path_factory):
-    return History(build_world(world, tmp_path_factory.mktemp("demo")))
+    return built(world, tmp_path_factory.mktemp("demo"))
 
 
 @pytest.fixture(scope="module")

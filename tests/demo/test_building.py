@@ -29,7 +29,8 @@ def test_a_build_replaces_the_last_one_and_nothing_else(tmp_path):
 
     assert sorted(path.name for path in used.iterdir()) == ["ciview.toml", "demo.duckdb", "inputs", "notes.txt"]
     assert contents(used / "inputs") == contents(fresh / "inputs")
-    assert History(databases[0]).failures().equals(History(databases[1]).failures())
+    first, second = (History(database).failures() for database in databases)
+    assert first.height and first.equals(second)
     settings = settings_for(databases[1])
     assert settings.simulated and settings.title and settings.owners and settings.prices
 

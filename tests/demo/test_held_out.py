@@ -6,12 +6,12 @@ from datetime import timedelta
 
 import pytest
 
-from ciview.demo import build_world, read_scenario, simulate
+from ciview.demo import read_scenario, simulate
 from ciview.demo.changed_files import paths_of
 from ciview.demo.inputs import input_files
 from ciview.disk.paths import DEMO_SCENARIO
-from ciview.history import History
 from tests.demo import truth
+from tests.demo.loaded import built
 from tests.demo.scoring import score, true_failures
 
 SCENARIO = read_scenario(DEMO_SCENARIO.with_name("held-out.toml"))
@@ -55,7 +55,7 @@ def test_only_failed_jobs_leave_reports_and_they_are_of_java_and_go(world):
 
 def test_every_failure_is_loaded_and_can_be_scored(tmp_path):
     world = simulate(replace(SCENARIO, end=SCENARIO.start + timedelta(days=10)))
-    history = History(build_world(world, tmp_path))
+    history = built(world, tmp_path)
     failures = score(world, history).failures
     assert failures["cause"].count() == true_failures(world).height > 20
     assert history.sql("select count(distinct commit) from changed_files").item() > len(world.trunk)
