@@ -9,10 +9,11 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 from numpy.typing import NDArray
 
+_LOOSE = "from claims where run is null and suite is null"
 # A unit is what cannot be split between runs: a report, or a table's rows of one job at one time.
 # Test 0 stands for the job itself, where a claim gives its status. A fact that is alone repeats nothing.
-_UNITS = """
-    with loose as (from claims where run is null and suite is null),
+_UNITS = f"""
+    with loose as ({_LOOSE}),
     gathered as (from loose where gathered_by in (select gathered_by from loose where fact_id in (from touched))),
     tests as (
         select fact_id, list(test_id) as tests from store.results
@@ -55,6 +56,9 @@ class _Gathering:
 
 def assume_runs(connection: Connection) -> tuple[pl.DataFrame, int]:
     """The run of each fact gathered with a `touched` one, and how many runs exist only because of repeats."""
+    schema = {"fact_id": pl.Int32, "run": pl.String}
+    if not connection.execute(f"{_LOOSE} limit 1").fetchall():  # Quicker than planning the long query.
+        return pl.DataFrame(schema=schema), 0
     units = connection.sql(_UNITS).pl()
     runs: dict[int, str] = {}
     repeats = 0
@@ -69,5 +73,4 @@ def assume_runs(connection: Connection) -> tuple[pl.DataFrame, int]:
                 gathering.names.append((f"{gathered_by}#{run + 1}" if run else gathered_by) if by_commit else by_folder)
             runs.update(dict.fromkeys(facts, gathering.names[run]))
         repeats += len(gathering.names) - 1
-    schema = {"fact_id": pl.Int32, "run": pl.String}
     return pl.DataFrame({"fact_id": list(runs), "run": list(runs.values())}, schema), repeats
