@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 IN_CI = bool(os.environ.get("CI"))
 _OF_A_CI_JOB = ("CI_", "CIRCLE", "CIVIEW_", "GITHUB_", "GITLAB_", "BUILDKITE", "JENKINS_", "RUNNER_")
 _SLOW_FOLDERS = ("report", "docs", "store", "demo")
+_SLOW_TO_IMPORT = "rfc3987_syntax"  # Left out here as `ciview.cli.main` leaves it out.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,13 +73,16 @@ def warm_kernel(outside_any_ci_job):
 
     from ciview.report.kernels import kernel, run
 
+    def execute(code):
+        run(v4.new_notebook(cells=[v4.new_code_cell(code)]), Path(__file__), client)
+
     with kernel({}) as client:
+        execute(f"import gc, sys; gc.set_threshold(100_000); sys.modules[{_SLOW_TO_IMPORT!r}] = None")
 
         @contextmanager
         def lend(variables):
             variables = dict.fromkeys(("CIVIEW_DB", "CIVIEW_PROJECT", "CIVIEW_SETTINGS"), "") | variables
-            cell = v4.new_code_cell(f"import os; os.environ.update({variables!r})")
-            run(v4.new_notebook(cells=[cell]), Path(__file__), client)
+            execute(f"import os; os.environ.update({variables!r})")
             yield client
 
         yield lend
@@ -90,8 +94,12 @@ def quick_reports(warm_kernel, monkeypatch):
     monkeypatch.setattr("ciview.report.site.kernel", warm_kernel)
 
 
+def pytest_configure():
+    gc.set_threshold(100_000)
+    sys.modules.setdefault(_SLOW_TO_IMPORT, None)
+
+
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
     gc.freeze()  # Or every collection would search all the modules and tests again.
-    gc.set_threshold(100_000)

@@ -41,6 +41,8 @@ for _command in (
 
 def main() -> None:
     gc.set_threshold(500_000)  # A command makes many objects and few cycles; by default it would keep looking.
+    # Under nbformat and Altair, jsonschema would spend seconds on this optional grammar of IRIs, which neither checks.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         app()
     except CiviewError as error:
