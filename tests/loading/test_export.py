@@ -23,12 +23,17 @@ def exported(tmp_path_factory):
     return ci, folder / "export"
 
 
-def test_an_export_round_trips_and_can_be_undone(exported, ci):
-    original, folder = exported
+@pytest.fixture(scope="module")
+def expected(exported):
+    return everything(exported[0])
+
+
+def test_an_export_round_trips_and_can_be_undone(exported, expected, ci):
+    _, folder = exported
     load(ci, trunk("already here", "."))  # So that the ids differ.
     summary = ci.load(folder)
     ci.undo(1)
-    assert_same(everything(original), everything(ci))
+    assert_same(expected, everything(ci))
     assert (ci.load(folder).results, summary.refused) == (0, [])
     for load_id in ci.loads()["id"]:
         ci.undo(load_id)
@@ -42,9 +47,9 @@ def test_an_export_in_an_archive_knows_the_files_that_it_came_from(exported, ci,
     assert ci.load(folder.parent / "late.csv").files_known == 1
 
 
-def test_an_export_is_read_in_place(exported):
-    original, folder = exported
-    assert_same(everything(original), everything(ciview.open(folder)))
+def test_an_export_is_read_in_place(exported, expected):
+    _, folder = exported
+    assert_same(expected, everything(ciview.open(folder)))
     with pytest.raises(UsageError, match="only be read"):
         ciview.open(folder).undo(1)
 

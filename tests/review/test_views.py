@@ -11,12 +11,17 @@ from ciview.store.writer import Writer
 from tests.histories import START, load, pull_request, result, sha, trunk
 
 
-@pytest.fixture
-def shop(ci, tmp_path):
+def new_shop(folder):
     """Test a breaks for three commits, b meets a full disk once, and only the last commit runs on mac."""
-    (tmp_path / "ciview.toml").write_text('[owners]\na = "@ann"\nb = "@bob"\n')
+    (folder / "ciview.toml").write_text('[owners]\na = "@ann"\nb = "@bob"\n')
+    ci = History(folder / "ci.duckdb")
     load(ci, trunk("a", "....KKK....."), trunk("b", ".........D.."), result("a", ".", 11, job="mac"))
     return ci
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return new_shop(tmp_path_factory.mktemp("shop"))
 
 
 def measured(benchmark, values, suite="cpu"):
@@ -66,7 +71,8 @@ def test_summary_refuses_an_owner(shop):
         shop.summary(owner="ann")
 
 
-def test_triage_is_narrowed(shop):
+def test_triage_is_narrowed(tmp_path):
+    shop = new_shop(tmp_path)
     load(
         shop,
         pull_request("a", "T", 1, 11, workflow="CI"),
@@ -143,16 +149,15 @@ def test_a_cluster_is_concentrated_on_a_runner(ci):
 
 
 def test_a_breakage_lists_the_versions_that_changed(ci, tmp_path):
-    for n, version in enumerate(["1.26.4", "1.26.4", "2.0.0", "2.0.0", "2.0.0"]):
-        broken = version == "2.0.0"
-        log = tmp_path / f"{n}.log"
+    load(ci, rows := trunk(None, "..???"))
+    for row in rows:
+        broken = row["status"] == "failed"
+        version, log = "2.0.0" if broken else "1.26.4", tmp_path / f"{row['run']}.log"
         log.write_text(
             "2026-03-02T00:00:00.0000000Z ##[group]Run pip install .\n"
             f"2026-03-02T00:00:01.0000000Z Successfully installed numpy-{version} rich-13.0.0\n"
             + "2026-03-02T00:00:02.0000000Z ImportError: cannot import name 'NaN' from 'numpy'\n"
             * broken
         )
-        row = result(None, "?" if broken else ".", n)
-        load(ci, row)
         ci.load(log, format="log", **{key: row[key] for key in ("run", "commit", "branch", "job", "time")})
     assert ci.breakages()["version_changes"].to_list() == [["numpy 1.26.4 → 2.0.0"]]
