@@ -32,6 +32,8 @@ def find_causes(
     tests: pl.DataFrame, jobs: pl.DataFrame, outcomes: Outcomes, changes: Changes, parameters: Parameters = PARAMETERS
 ) -> Causes:
     """`tests` and `jobs` are the failed ones, with their signatures."""
+    if tests.is_empty() and jobs.is_empty():
+        return Causes(FAILURES.schema.to_frame(), BREAKAGES.schema.to_frame())
     without_tests = jobs.join(tests.filter(pl.col("passed_at").is_null()), "job_id", how="anti")
     roll_ups = roll_ups_among(without_tests, outcomes)
     own = pl.concat([tests, without_tests.join(roll_ups, "job_id", how="anti")], how="diagonal")
