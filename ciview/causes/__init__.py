@@ -39,7 +39,7 @@ def find_causes(
     own = pl.concat([tests, without_tests.join(roll_ups, "job_id", how="anti")], how="diagonal")
 
     cases, episodes = episodes_of(weighed(cases_of(own, outcomes, changes), outcomes, changes, parameters), outcomes)
-    cases = with_evidence(cases, told(with_edges(episodes, cases, outcomes)), outcomes)
+    cases = with_evidence(cases, told(with_edges(episodes, cases, outcomes, changes)), outcomes)
     own = own.join(cases.select(*CASE, *JUDGED.schema), CASE).with_columns(derived=False)
 
     tests = own.join(tests, ["job_id", "series"], how="semi")
@@ -47,7 +47,7 @@ def find_causes(
     failures = pl.concat([own, summed], how="diagonal_relaxed")
     rolled_up = with_their_jobs(roll_ups, failures.join(jobs, ["job_id", "series"], how="semi"))
     failures = pl.concat([failures, rolled_up], how="diagonal_relaxed")
-    return Causes(_in_order(failures, outcomes), BREAKAGES.of(told(with_edges(episodes, cases, outcomes))))
+    return Causes(_in_order(failures, outcomes), BREAKAGES.of(told(with_edges(episodes, cases, outcomes, changes))))
 
 
 def _in_order(failures: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:

@@ -52,6 +52,16 @@ class Changes:
         found = [reverts.with_columns(revert=True), follow_ups.with_columns(revert=False)]
         return pl.concat(each.select("fault_at", "revert", repair_at="position") for each in found).drop_nulls()
 
+    def revert(self, good: pl.Series, bad: pl.Series, fix: pl.Series) -> pl.Series:
+        """For each breakage with these positions, a commit up to its end that reverts one of its suspects."""
+        edges = pl.DataFrame({"good": good, "bad": bad, "fix": fix})
+        ranges = edges.drop_nulls().unique().with_columns(fault_at=pl.int_ranges(pl.col("good") + 1, pl.col("bad") + 1))
+        found = ranges.explode("fault_at").join(self.repairs.filter("revert"), "fault_at")
+        found = found.filter(pl.col("repair_at").is_between("bad", "fix", closed="right"))
+        found = found.join(self._trunk, left_on="repair_at", right_on="position").sort("repair_at")
+        found = found.unique(edges.columns, keep="last")
+        return edges.join(found, edges.columns, how="left", maintain_order="left")["commit"]
+
     def edited_file(self, failures: pl.DataFrame) -> pl.Series:
         """A file that each failure's `excerpt` names, and that its `commit`, or its branch, edits."""
         own = [(commit, each) for commit in failures["commit"].unique() for each in self._of_branch(commit)]

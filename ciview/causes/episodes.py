@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
+from ciview.causes.changes import Changes
 from ciview.timeline.outcomes import Outcomes
 
 _SOON = 20  # Commits.
@@ -20,7 +23,7 @@ def episodes_of(cases: pl.DataFrame, outcomes: Outcomes) -> tuple[pl.DataFrame, 
     found = [
         _by_commit(broken.filter(explanation="breakage"), cases),
         _in_time(broken.filter(explanation="external"), outcomes),
-        _wandering(broken.filter(explanation="wandering"), outcomes),
+        _wandering(broken.filter(explanation="wandering"), cases, outcomes),
     ]
     episodes = pl.concat(found, how="diagonal_relaxed").sort("series", "bad_execution", "explanation")
     episodes = episodes.with_columns(breakage=pl.int_range(pl.len()))
@@ -92,17 +95,19 @@ def _in_time(broken: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     return episodes.with_columns(fix_execution=pl.Series(fixes, dtype=pl.Int64))
 
 
-def _wandering(broken: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+def _wandering(broken: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     """It is the job that is broken, from the last commit without this failure to the next."""
-    broken = broken.drop("series").join(outcomes.jobs.select("job_id", "series"), "job_id")
-    episodes = broken.sort("execution").group_by("wandering_streak").agg(
-        "case",
-        pl.col("series", "cluster", "explanation", "code_start").first(),
+    members = broken.group_by("wandering_streak").agg("case", pl.col("cluster", "explanation").first())
+    own = cases.filter(~pl.col("wandering_follows")).drop("series")
+    own = own.join(outcomes.jobs.select("job_id", "series"), "job_id").sort("execution")
+    edges = own.group_by("wandering_streak").agg(
+        pl.col("series", "code_start").first(),
         pl.col("code_stop").last(),
         bad_execution=pl.col("execution").first(),
         commits=pl.col("position").n_unique(),
         external=pl.lit(False),
-    )  # fmt: skip
+    )
+    episodes = members.join(edges, "wandering_streak")
     tested = outcomes.where(pl.col("trunk") & (pl.col("has_results") | pl.col("green")))
     return episodes.with_columns(
         good_execution=pl.Series(tested.previous(episodes["series"], episodes["code_start"])).replace(-1, None),
@@ -135,7 +140,7 @@ def with_jobs_episodes(
     return jobs, pl.concat([episodes, wholes.drop("cluster").join(seen, "breakage")], how="diagonal_relaxed")
 
 
-def with_edges(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
+def with_edges(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes, changes: Changes) -> pl.DataFrame:
     """With the commits and times of its edges. `*_key` names a commit, or the run where there is none."""
     good, bad, fix = (
         outcomes.of_executions(episodes[edge], "commit_key", "commit", "position", "time", "url") for edge in _EDGES
@@ -151,7 +156,9 @@ def with_edges(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) 
         good_position=pl.when(blames).then(good["position"]),
         bad_position=bad["position"],
         url=bad["url"],
-        came_back=_came_back(episodes.with_columns(position=fix["position"]), cases, outcomes),
+        failed_before=pl.when(blames).then(_nearest_alike(episodes, good["position"], "backward", cases, outcomes)),
+        came_back=_nearest_alike(episodes, fix["position"], "forward", cases, outcomes),
+        reverted_by=pl.when(blames).then(changes.revert(good["position"], bad["position"], fix["position"])),
         good_key=good["commit_key"],
         bad_key=bad["commit_key"],
         fix_key=fix["commit_key"],
@@ -160,16 +167,29 @@ def with_edges(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) 
     )
 
 
-def _came_back(episodes: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:
-    """The next trunk commit, if it is near, on which the config failed alike after each episode's end at `position`."""
-    ends = episodes.select("series", "cluster", "position").join(
+def _nearest_alike(
+    episodes: pl.DataFrame,
+    position: pl.Series,
+    direction: Literal["backward", "forward"],
+    cases: pl.DataFrame,
+    outcomes: Outcomes,
+) -> pl.Series:
+    """The nearest trunk commit to each `position`, if it is near, on which the episode's config failed alike."""
+    edges = episodes.select("series", "cluster", position=position).join(
         outcomes.series.select("series", "config"), "series", maintain_order="left"
     )
-    later = (
-        cases.filter("trunk", ~pl.col("bland")).select("config", "cluster", "position", "commit_key").sort("position")
-    )
-    ends = ends.with_row_index().drop_nulls("position").sort("position")
-    found = ends.join_asof(
-        later, on="position", by=["config", "cluster"], strategy="forward", tolerance=_SOON, check_sortedness=False
+    # A bland message is alike only within one test.
+    is_bland = pl.col("cluster").is_in(cases.filter("bland")["cluster"].unique().implode())
+    within = pl.when(is_bland).then("series").otherwise(-1)
+    edges = edges.with_columns(within=within).with_row_index().drop_nulls("position").sort("position")
+    alike = cases.filter("trunk", ~(pl.col("bland") & pl.col("of_jobs")))
+    alike = alike.select("config", "cluster", "position", "commit_key", within=within)
+    found = edges.join_asof(
+        alike.sort("position"),
+        on="position",
+        by=["config", "cluster", "within"],
+        strategy=direction,
+        tolerance=_SOON,
+        check_sortedness=False,
     )
     return pl.repeat(None, episodes.height, dtype=pl.String, eager=True).scatter(found["index"], found["commit_key"])

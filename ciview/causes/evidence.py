@@ -56,12 +56,16 @@ def told(episodes: pl.DataFrame) -> pl.DataFrame:
     no_code = _say(pl.col("external") & (how == "breakage"), "The commits between changed no code.")
     end = pl.coalesce(
         _say("open", "It has not passed since."),
+        _say(pl.col("came_back") == pl.col("fix_key"), "At {} it both passed and failed alike.", short("fix_key")),
         pl.format("It stopped at {}, but soon failed alike again, at {}.", short("fix_key"), short("came_back")),
         _say("fix_assumed", "Its job passed again at {}.", short("fix_key")),
         pl.format("It was over at {}.", short("fix_key")),
     )
+    older = pl.format("A failure at {} was alike, so the cause may be older.", short("failed_before"))
+    revert = pl.when(pl.col("reverted_by") == pl.col("fixed_by")).then(pl.lit("That commit"))
+    reverted = pl.format("{} reverts a suspect.", revert.otherwise(short("reverted_by")))
     linked = pl.concat_str(story, pl.format(" ({})", "url"), pl.lit("."), ignore_nulls=True)
-    return episodes.with_columns(evidence=_sentences(linked, no_code, end))
+    return episodes.with_columns(evidence=_sentences(linked, no_code, end, pl.coalesce(reverted, older)))
 
 
 def with_evidence(cases: pl.DataFrame, episodes: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:

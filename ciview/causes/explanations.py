@@ -20,6 +20,7 @@ MEMBERS = Shape(
     integer("length", "Its commits, or in time its runs"),
     number("weight", "The log of what its size, length and messages add to its evidence"),
     flag("blameless", "No commit can be to blame for it"),
+    flag("follows", "It shares the streak's score, but is no evidence for it"),
 )
 
 
@@ -46,7 +47,7 @@ def _summed(members: pl.DataFrame, cases: pl.DataFrame, order: list[pl.Expr | st
     """The members, with facts of their streaks. `size` is that of the first in this order."""
     rows = members.join(cases, "case").sort(*order, "case")
     sums = rows.group_by("streak").agg(onset=pl.col("case").first(), size=pl.col("size").first(), **facts)
-    return members.join(sums, "streak").with_columns(blameless=False)
+    return members.join(sums, "streak").with_columns(blameless=False, follows=False)
 
 
 def _breakages(
@@ -80,7 +81,12 @@ def _breakages(
 
 def _wandering(members: pl.DataFrame, cases: pl.DataFrame, p: Parameters) -> pl.DataFrame:
     found = _summed(members, cases, ["execution"], length=pl.col("position").n_unique())
-    return found.with_columns(weight=_lasting(False) + pl.col("spared") * math.log(p.spared))
+    found = found.with_columns(weight=_lasting(False) + pl.col("spared") * math.log(p.spared))
+    # In a large CI some config has a common flake at every commit, so only the streak's own config is evidence.
+    own = members.select("case", "streak", own=True)
+    covered = streaks.followers(members, cases).join(own, ["case", "streak"], how="left")
+    covered = covered.join(found.drop("case").unique("streak"), "streak")
+    return covered.with_columns(follows=pl.col("own").is_null())
 
 
 def _changes(members: pl.DataFrame, cases: pl.DataFrame, broken: pl.DataFrame, p: Parameters) -> pl.DataFrame:

@@ -26,7 +26,7 @@ def weighed(cases: pl.DataFrame, outcomes: Outcomes, changes: Changes, p: Parame
     cases = with_runner_odds(with_peers(cases.join(runs, "config", maintain_order="left"), outcomes), outcomes, p)
     members = explanations(cases, outcomes, changes, p)
     for name, own in members.items():
-        own = own.select("case", pl.col("streak", "length", "onset", "blameless").name.prefix(f"{name}_"))
+        own = own.select("case", pl.col("streak", "length", "onset", "blameless", "follows").name.prefix(f"{name}_"))
         cases = cases.join(own, "case", how="left", maintain_order="left")
     cases = _guessed(cases.with_columns(comparable=_comparable(cases, outcomes)), p)
     for _ in range(_ROUNDS):
@@ -96,7 +96,7 @@ def _evidence(members: pl.DataFrame, record: FlakeRecord, cases: int) -> pl.Seri
     """In the order of the cases; zero for those in no streak."""
     if members.is_empty():
         return pl.zeros(cases, eager=True)
-    found = members.join(record.against(members), "streak")
+    found = members.join(record.against(members.filter(~pl.col("follows"))), "streak")
     evidence = (found["surprise"] + found["weight"]).clip(-_CERTAIN, _CERTAIN).exp()
     return pl.zeros(cases, eager=True).scatter(found["case"], evidence)
 

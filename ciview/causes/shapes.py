@@ -54,6 +54,8 @@ BREAKAGES = Shape(
     flag("external", "Whether no commit is to blame: its code passes at other times, or did not change"),
     flag("fix_assumed", "Whether only its job is known to have passed at `fixed_by`"),
     text("came_back", "A commit within 20 of `fixed_by` that failed alike, so that may not be the repair"),
+    text("failed_before", "A commit within 20 of `last_good` that failed alike, so the cause may be older"),
+    text("reverted_by", "A commit that reverted one of its suspects before it ended"),
     time("started_at", "When it first failed"),
     time("ended_at", "When it passed again"),
     "evidence",

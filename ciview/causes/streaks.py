@@ -76,6 +76,16 @@ def wandering(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     return cases.select("case", "streak", spared=spanned - pl.col("commits"))
 
 
+def followers(wandering: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
+    """Trunk's alike failures, in any config, on the commits that those streaks span. The longest takes each."""
+    position = pl.col("position")
+    spans = wandering.join(cases, "case")
+    spans = spans.group_by("streak", "cluster").agg(first=position.min(), last=position.max(), hits=position.n_unique())
+    alike = cases.filter(_unrefuted, "trunk", ~pl.col("of_jobs")).select("case", "cluster", "position")
+    inside = alike.join(spans, "cluster").filter(position.is_between("first", "last"))
+    return inside.sort(-pl.col("hits").cast(pl.Int64), "streak").unique("case", keep="first").select("case", "streak")
+
+
 def _numbered(cases: pl.DataFrame, *keys: str) -> pl.DataFrame:
     """A streak's number is that of its first case."""
     return cases.with_columns(streak=pl.col("case").min().over(keys))

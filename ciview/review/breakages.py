@@ -33,7 +33,7 @@ _MOST_SUSPECTS = 200
     texts("version_changes", "The packages and images whose versions differ between its last good and first bad log"),
     *BREAKAGES.pick("evidence url"),
     "owner derived evidence_url",
-    *BREAKAGES.pick("fix_assumed came_back"),
+    *BREAKAGES.pick("fix_assumed failed_before came_back reverted_by"),
     texts("ranked_suspects", "The suspects that changed code, the nearest to the test and its stack frames first"),
     terminal="test config first_bad fixed_by started_at title last_good external owner",
 )

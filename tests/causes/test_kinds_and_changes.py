@@ -3,6 +3,7 @@
 import pytest
 
 from tests.causes.test_causes import FLAKY, verdict
+from tests.causes.test_terms import repaired_by
 from tests.histories import load, pull_request, result, sha, trunk
 
 
@@ -49,10 +50,26 @@ def test_only_a_pass_on_the_same_code_excuses_a_finding(ci, message):
     assert ci.failures().sort("trunk", "time")["cause"].to_list() == ["breakage", "flake", *["breakage"] * 6]
 
 
+def wanders(hit, **fields):
+    return [result(test, "X" if test == mark else ".", n, **fields) for n, mark in enumerate(hit) for test in "abcdefg"]
+
+
 def test_a_failure_that_wanders_between_tests_is_one_breakage(ci):
-    hit = "." * 20 + "abcd.efg" + "." * 9
-    load(ci, [result(test, "X" if test == mark else ".", n) for n, mark in enumerate(hit) for test in "abcdefg"])
+    load(ci, wanders("." * 20 + "abcd.efg" + "." * 9))
     assert ci.breakages().select("test", "first_bad", "fixed_by").rows() == [(None, sha(20), sha(28))]
+
+
+def test_a_wandering_failure_is_the_same_breakage_in_other_configs(ci):
+    load(ci, wanders("." * 20 + "abcdefgabc" + "." * 9), wanders("." * 21 + "g..abcd" + "." * 11, job="mac"))
+    assert ci.breakages().select("config", "first_bad", "fixed_by").rows() == [("linux", sha(20), sha(30))]
+    assert set(ci.failures(config="mac")["explanation"]) == {"wandering"}
+
+
+def test_a_flake_that_some_config_has_at_every_commit_does_not_wander(ci):
+    hits = ["".join("abcdefg"[n % 7] if n % 4 == turn else "." for n in range(60)) for turn in range(4)]
+    hits[0] = hits[0][:28] + "abc" + hits[0][31:]
+    load(ci, *(wanders(hit, job=f"os{turn}") for turn, hit in enumerate(hits)))
+    assert ci.breakages().is_empty()
 
 
 def test_assumed_passes_are_marked_and_mend_nothing(ci):
@@ -79,3 +96,18 @@ def test_a_test_that_moved_to_another_job_is_neither_flaky_nor_fixed_in_the_old_
 def test_a_breakage_that_one_pass_ends_says_that_it_came_back(ci):
     load(ci, trunk("a", "." * 60 + "KKKKKKK..K" + "." * 30))
     assert ci.breakages(test="a").select("fixed_by", "came_back").rows() == [(sha(67), sha(69))]
+
+
+def test_a_breakage_just_after_an_alike_one_says_that_its_cause_may_be_older(ci):
+    load(ci, trunk("a", "." * 200 + "KKKKKKKKKKKK.KKKKKKKKKKKK" + "." * 30))
+    found = ci.breakages(test="a").sort("started_at")
+    assert found.select("first_bad", "failed_before").rows() == [(sha(200), None), (sha(213), sha(211))]
+    assert "may be older" in found["evidence"][1]
+
+
+@pytest.mark.parametrize(("subject", "revert"), [('Revert "CART-11 Add totals"', sha(21)), ("CART-11 Addendum", None)])
+def test_a_breakage_names_the_revert_that_ended_it(ci, subject, revert):
+    for table in repaired_by(subject).values():
+        load(ci, table)
+    found = ci.breakages(test="a").row(0, named=True)
+    assert (found["reverted_by"], "reverts" in found["evidence"]) == (revert, revert is not None)
