@@ -51,13 +51,14 @@ class FlakeRecord:
 
     @property
     def of_configs(self) -> FlakeRecord:
-        """The record of each cluster in a config, whichever tests it fails."""
+        """How often each cluster turns up in a config, in whichever tests, and whatever each was taken for."""
+        turns_up = pl.col("began").any().over("execution", "cluster")
         cases = self.cases.with_columns(
             series="first",
             test=None,
-            passes="runs",
+            passes=pl.col("runs") - pl.col("execution").n_unique().over("config", "cluster"),
             tests_trunk=False,
-            p_flake=pl.col("p_flake") * pl.struct("execution", "cluster").is_first_distinct(),
+            p_flake=(turns_up & pl.struct("execution", "cluster").is_first_distinct()).cast(pl.Float64),
         )
         return FlakeRecord(cases, self.parameters)
 

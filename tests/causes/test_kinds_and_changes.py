@@ -72,6 +72,12 @@ def test_a_flake_that_some_config_has_at_every_commit_does_not_wander(ci):
     assert ci.breakages().is_empty()
 
 
+def test_a_failure_that_turns_up_all_year_is_no_breakage_where_it_happens_to_be_dense(ci):
+    hit = "aa..bb..cc..dd.." + "efgabcde" + "..ee..ff..gg.."
+    load(ci, [row | {"test": f"{row['test']}{n}"} for row in wanders(hit) for n in range(6)])
+    assert "wandering" not in ci.failures()["explanation"]
+
+
 def test_assumed_passes_are_marked_and_mend_nothing(ci):
     marks = "F.FF..F.F..F..FF.F..F.F..F.F.." + "." * 90
     failures = [row for test in ("disabled", "mended") for row in trunk(test, marks) if row["status"] == "failed"]
