@@ -61,7 +61,7 @@ JOBS = Shape(
     int32("sequence", "Its place in a table that names no run"),
     texts("labels", "The pool of runners that it asked for"),
     flag("may_fail", "The service lets it fail"),
-    text("reason", "The service's own word for its failure, such as `timed_out`"),
+    text("reason", "The service's word for its failure, such as `timed_out`"),
     text("message", "What the service or a table said of its failure"),
     text("missing", "What could not be had, in words: an expired log, the end of a report"),
     flag("results_missing", "Whether test results are among what could not be had"),

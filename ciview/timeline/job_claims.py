@@ -1,4 +1,4 @@
-"""What a job's inputs do not say themselves: that it is a copy from an earlier attempt, or that it lacks results."""
+"""What a job's inputs leave unsaid: that it is a copy from an earlier attempt, ran out of time or lacks results."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ _CLOCK_SKEW = timedelta(seconds=5)
 _USUAL_OVER, _USUAL_FROM = 10, 3  # Earlier jobs.
 _STEADY = 0.8  # The lower quartile's share of the median. Where tests are selected by the change, it is less.
 _FEWEST_LOST = 5
+_LIMIT_STEP_S, _WIND_DOWN_S = 300, 60
 
 
 def real_jobs(jobs: pl.DataFrame, stated_runs: pl.DataFrame) -> pl.DataFrame:
@@ -30,6 +31,22 @@ def real_jobs(jobs: pl.DataFrame, stated_runs: pl.DataFrame) -> pl.DataFrame:
         jobs.join(attempts, RUN, how="left", maintain_order="left")
         .with_columns(pl.col("run_attempt") - is_copy.fill_null(False))
         .drop("attempt_began")
+    )
+
+
+def with_time_outs(jobs: pl.DataFrame) -> pl.DataFrame:
+    """GitHub calls a job that ran out of time cancelled. Where no annotation says which, its length tells.
+
+    It outlasted its config's passes, and stopped at a round number of minutes, as limits are.
+    """
+    duration = pl.col("duration_s")
+    longest = pl.when(status="passed").then(duration).quantile(0.99, "higher").over("config")
+    unexplained = (pl.col("status") == "cancelled") & pl.col("steps").is_not_null() & pl.col("annotations").is_null()
+    at_limit = (duration >= _LIMIT_STEP_S) & (duration % _LIMIT_STEP_S < _WIND_DOWN_S)
+    timed_out = pl.when(unexplained, at_limit, duration > longest)
+    return jobs.with_columns(
+        status=timed_out.then(pl.lit("failed")).otherwise("status"),
+        reason=timed_out.then(pl.lit("timed_out")).otherwise("reason"),
     )
 
 

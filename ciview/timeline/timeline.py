@@ -17,7 +17,7 @@ from ciview.timeline import shapes
 from ciview.timeline.commit_order import first_parent_line, full_hashes, in_order, natural_key
 from ciview.timeline.configs import with_configs
 from ciview.timeline.identity import with_stable_names
-from ciview.timeline.job_claims import real_jobs, with_shortfalls
+from ciview.timeline.job_claims import real_jobs, with_shortfalls, with_time_outs
 from ciview.timeline.renames import renamed
 from ciview.timeline.shapes import RUN, WORST_FIRST
 
@@ -115,7 +115,7 @@ class Timeline:
         jobs = self._job_claims.drop(*_OF_THE_RUN, "event").join(of_run, RUN)
         jobs = jobs.with_columns(time=self._believed("started_at", "run_time"), url=pl.coalesce("url", "run_url"))
         jobs = self._with_positions(jobs).sort("time", *RUN, "job", "job_attempt", "job_id")
-        return shapes.JOBS.of(with_shortfalls(with_configs(jobs, self.job_rules)))
+        return shapes.JOBS.of(with_shortfalls(with_time_outs(with_configs(jobs, self.job_rules))))
 
     @cached_property
     def measurements(self) -> pl.DataFrame:

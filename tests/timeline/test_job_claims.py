@@ -42,3 +42,18 @@ def test_a_time_in_the_future_does_not_anchor_the_window(ci):
     assert "future" in summary.warnings[0]
     assert "r9" in ci.window().caveats[-1]
     assert ci.failures(since="7d").filter(level="test").height == 2
+
+
+def test_a_cancelled_job_that_outlasted_its_passes_to_a_round_limit_ran_out_of_time(ci, tmp_path):
+    minutes = [("success", 12), ("success", 21), ("cancelled", 30.25), ("cancelled", 15.25), ("cancelled", 27)]
+    start = datetime(2026, 3, 2, tzinfo=UTC)
+    jobs = [
+        {"id": n, "run_id": n, "run_url": "", "name": "unit", "head_sha": sha(n), "status": "completed"}
+        | {"conclusion": conclusion, "steps": [{"name": "Test", "status": "completed", "conclusion": conclusion}]}
+        | {"started_at": start.isoformat(), "completed_at": (start + timedelta(minutes=length)).isoformat()}
+        for n, (conclusion, length) in enumerate(minutes, 1)
+    ]
+    (tmp_path / "jobs.json").write_text(json.dumps(jobs))
+    ci.load(tmp_path / "jobs.json")
+    assert ci.failures().select("run", "headline").rows() == [("3", "The job ran out of time")]
+    assert ci.sql("select run from jobs where status = 'cancelled' order by run").rows() == [("4",), ("5",)]

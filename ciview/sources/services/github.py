@@ -178,7 +178,9 @@ class GitHub(Service):
                 raise
             if error.status == 403:
                 self._may_read_checks = False
-                self.session.notes.warn("the token may not read Checks: no annotations, and time-outs look cancelled")
+                self.session.notes.warn(
+                    "the token may not read Checks: no annotations, and time-outs may look cancelled"
+                )
             return execution
 
 
