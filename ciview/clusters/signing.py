@@ -33,6 +33,7 @@ _LINE_CHARACTERS = 600
 _EXCERPT_LINES = 20
 _WIDTH = 300
 _TITLE_WIDTH = 160
+_SUITE_SET_UP = "Parent suite setup failed"
 
 _DIAGNOSTIC = re.compile(r"(?:^|\d\)?: )(?:fatal )?error(?:\[\w++\]| [A-Z]++\d++)?: |undefined reference")
 _SUBPROCESS = re.compile(r"""Command '[\[(]?'?([^\s',]++).*' (?=returned|timed out|died)""")
@@ -66,6 +67,8 @@ def sign(message: str | None, test: str | None = None, *, infrastructure: Iterab
         message = f"{message[: _MESSAGE_CHARACTERS // 2]}\n{message[-_MESSAGE_CHARACTERS // 2 :]}"
     lines = [line[:_LINE_CHARACTERS].rstrip() for line in message.split("\n") if line.strip()] or [""]
     root = find_root(lines)
+    if _SUITE_SET_UP in message:
+        test = "the set-up of a suite"  # Robot Framework fails each of its tests, though none ran.
     waiting = waiting_frame(lines) if LEFT_OUT in message or is_time_limit(root.text) else None
     return _signature(root, test, _excerpt(lines, root), _users_failure(message, infrastructure), waiting)
 

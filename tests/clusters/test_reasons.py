@@ -25,6 +25,11 @@ def test_an_exceptions_words_may_be_on_the_next_line():
     assert sign("Redis::CannotConnectError:\n  no route").headline == "Redis::CannotConnectError: no route"
 
 
+def test_a_suites_set_up_is_one_failure_and_no_tests_own():
+    pays, opens = (sign("Parent suite setup failed:\n1 != 0", test) for test in ("Shop::Pays", "Shop::Opens"))
+    assert (pays.cluster, "Pays" in pays.title) == (opens.cluster, False)
+
+
 def test_a_bare_comparison_is_its_own_tests():
     assert sign("1 != 0", "Shop::Pays").cluster == sign("255 != 0", "Shop::Pays").cluster
     assert sign("1 != 0", "Shop::Pays").cluster != sign("1 != 0", "Shop::Opens").cluster

@@ -152,6 +152,7 @@ def test_the_excerpt_of_a_long_message_shows_the_root_cause():
         ("socket.gaierror: [Errno -3] Temporary failure in name resolution", "name resolution"),
         (traceback(f"pip._vendor.urllib3.exceptions.{READ_TIMEOUT}"), "registry"),
         ("Device issue (Flash error?)", "device"),
+        ("Error: Failed to download metadata for repo 'appstream': Cannot download repomd.xml", "dependency"),
     ],
 )
 def test_known_infrastructure(message, word):

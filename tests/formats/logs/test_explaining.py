@@ -27,6 +27,7 @@ def github(*output, code=1):
         "--- FAIL: TestPay (0.01s)",
         "#7 1.250 ModuleNotFoundError: No module named 'yaml'",
         "fatal: repository not found",
+        "Cannot retrieve metalink for repository: tools/x86_64. Please verify its path and try again",
         "./deploy.sh: line 3: helm: command not found",
         "the licence header is missing from two files",
         "these files have changed",
