@@ -28,6 +28,7 @@ VERDICTS = Shape(
     flag("attested", "Whether it has flaked twice, or once with a pass on the same code"),
     time("last_ran", "When it was last seen to pass or fail"),
 )
+_FEWEST_MISSED = 20  # Runs.
 _COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
 _REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
 # One failure that merely looks like a flake is too little to call its series flaky.
@@ -106,16 +107,24 @@ def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:
     skipped = (outcomes.skipped & outcomes.where(fresh)).count(every, last + 1)
     missed = np.where(is_test, chances.count(every, last + 1), skipped)
 
-    gaps = pl.col("time").unique().sort().diff()
-    active = outcomes.executions.join(outcomes.jobs.filter(pl.col("status") != "skipped"), "execution", how="semi")
-    cadence = active.group_by("config").agg(last=pl.col("time").max(), gap=gaps.median(), longest=gaps.max())
     newest = pl.lit(outcomes.executions["time"].max(), frame["last_ran"].dtype)
-    patience = pl.max_horizontal(pl.lit(timedelta(days=5)), 5 * pl.col("gap"), 2 * pl.col("longest"))
     left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
     for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
-    stopped = (newest - pl.col("last") > patience).fill_null(False)
-    frame = frame.join(cadence, "config", how="left", maintain_order="left")
+    stopped = pl.col("config").is_in(_stopped_configs(outcomes).implode())
     return frame.select(pl.col("has_run") & ((for_days & left_behind) | stopped)).to_series()
+
+
+def _stopped_configs(outcomes: Outcomes) -> pl.Series:
+    """A holiday is a long gap in time but not in runs, so either may show that the present gap is too long."""
+    began = pl.col("time").min().over("run")
+    every = outcomes.executions.with_columns(nth=began.rank("dense").cast(pl.Int64))
+    every = every.with_columns(newest=pl.col("time").max(), runs=pl.col("nth").max())
+    active = every.join(outcomes.jobs.filter(pl.col("status") != "skipped"), "execution", how="semi")
+    gaps, skips = (pl.col(clock).unique().sort().diff() for clock in ("time", "nth"))
+    idle, missed = pl.col("newest").max() - pl.col("time").max(), pl.col("runs").max() - pl.col("nth").max()
+    overdue = idle > pl.max_horizontal(pl.lit(timedelta(days=5)), 5 * gaps.median())
+    unheard_of = (idle > 2 * gaps.max()).fill_null(True) | (missed > (2 * skips.max()).clip(_FEWEST_MISSED))
+    return active.group_by("config").agg(stopped=overdue & unheard_of).filter("stopped")["config"]
 
 
 def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Outcomes) -> pl.DataFrame:

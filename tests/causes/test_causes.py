@@ -70,6 +70,13 @@ def test_verdicts(singles, test, expected, its_causes):
     assert (verdict(singles, test), set(causes(singles, test=test))) == (expected, its_causes)
 
 
+def test_a_removed_job_is_retired_though_ci_once_had_a_longer_holiday(ci):
+    hours = [5 * n + (600 if n >= 10 else 0) for n in range(80)]
+    ran = {"kept": range(80), "removed": range(40), "weekly": range(10, 80, 34)}
+    load(ci, [result("a", ".", n, hours[n], job=job) for job, commits in ran.items() for n in commits])
+    assert [verdict(ci, "a", job) for job in ran] == ["healthy", "retired", "healthy"]
+
+
 def test_breakages_have_their_commits(singles):
     assert episodes(singles, "repaired") == [(sha(39), sha(40), sha(45))]
     assert episodes(singles, "broken") == [(sha(114), sha(115), None)]
