@@ -13,7 +13,7 @@ from ciview.frames import Scope, integer, text, texts, time, view
 from ciview.frames.statistics import commonest
 
 _RANKED = 50
-_CROWD = 5
+_CROWD, _SPREAD = 5, 3  # Tests of one job: with a bland message, and with one telling message.
 _FORGOTTEN_AFTER = timedelta(days=30)
 _OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
 
@@ -49,9 +49,10 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
         .sort("time", "job_id", "series")
         .group_by("key")
         .agg(
-            *map(commonest, ("cause", "title", "cluster", "owner")),
-            pl.col("evidence", "evidence_url", "url").filter(pl.col("title") == commonest("title")).last(),
+            *map(commonest, ("cause", "title", "owner")),
+            pl.col("cluster", "evidence", "evidence_url", "url").filter(pl.col("title") == commonest("title")).last(),
             pl.col("bland").all(),
+            scattered=pl.col("leader").n_unique() > 1,
             runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("job_id").n_unique() >= 3).then(
                 pl.col("runner").first()
             ),
@@ -67,9 +68,15 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
     )
     machines = pl.col("cause") == "infrastructure"
     more = pl.when(pl.col("tests") > 1).then(pl.format(" and {} more", pl.col("tests") - 1))
-    by_message = machines | ((pl.col("tests") != 1) & ~pl.col("bland") & (pl.col("cause") != "flake"))
+    shared = (pl.col("tests") != 1) & ~pl.col("bland") & ((pl.col("cause") != "flake") | pl.col("scattered"))
+    configs = pl.col("configs").list
+    other_jobs = pl.when(pl.col("tests") == 0, "bland", configs.len() > 1).then(
+        pl.format(" and {} more", configs.len() - 1)
+    )
+    by_message = (machines & other_jobs.is_null()) | shared
+    jobs = pl.concat_str("job " + configs.first(), other_jobs, ignore_nulls=True)
     named = pl.when(pl.col("tests") > 0).then(pl.concat_str("test", more, ignore_nulls=True))
-    what = pl.when(by_message).then("title").otherwise(pl.coalesce(named, "job " + pl.col("configs").list.first()))
+    what = pl.when(by_message).then("title").otherwise(pl.coalesce(named, jobs))
     found = found.with_columns(
         fix=pl.concat_str(
             pl.when(machines).then("runner " + pl.col("runner")), what, separator=": ", ignore_nulls=True
@@ -85,35 +92,52 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
 
 
 def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
-    """A flaky test is one fix in all its configs, with those that always flake with it; otherwise a cluster is one.
-
-    What has been repaired needs none.
-    """
+    """Adds each loss's fix, as `key`, and whether it is `standing`: what has been repaired needs none."""
     cause = pl.col("cause")
     losses = losses.join(verdicts.select("series", "verdict"), "series")
     losses = losses.join(causes.breakages.select("breakage", "open", "bad_position"), "breakage", how="left")
-    runs_on = pl.col("verdict") != "retired"
+    losses = _with_company(losses, causes.failures.filter(cause="flake"))
+    key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, _subject(), separator=" "))
+    runs_on, flaky = pl.col("verdict") != "retired", pl.col("verdict").is_in(["flaky", "broken"])
     lately = (pl.col("time").max() - pl.col("time").max().over("series") <= _FORGOTTEN_AFTER).fill_null(True)
     standing = (
         pl.when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken") & runs_on)
-        .when(cause == "flake").then(pl.col("verdict").is_in(["flaky", "broken"]))
+        .when(cause == "flake", "spreads").then(flaky.any().over("key"))
+        .when(cause == "flake").then(flaky)
         .when(cause == "unknown").then(runs_on & ((pl.col("verdict") != "healthy") | lately))
         .otherwise(True)
     )  # fmt: skip
-    losses = losses.with_columns(name=pl.coalesce("test", "config"))
-    flakes = causes.failures.filter(cause="flake").group_by(name=pl.coalesce("test", "config"))
-    together = flakes.agg(pl.col("job_id").unique().sort().str.join(" ")).select(
-        "name", leader=pl.col("name").min().over("job_id")
-    )
-    losses = losses.join(together, "name", how="left")
+    return losses.with_columns(key=key).with_columns(standing=standing)
+
+
+def _with_company(losses: pl.DataFrame, flakes: pl.DataFrame) -> pl.DataFrame:
+    """Adds the `leader` of the tests that always flake together, and whether the cluster `spreads` through a job."""
+    name = pl.coalesce("test", "config").alias("name")
+    together = flakes.group_by(name).agg(pl.col("job_id").unique().sort().str.join(" "))
+    together = together.select("name", leader=pl.col("name").min().over("job_id"))
+    # Unrelated tests share a helper's message too, but one at a time.
+    telling = flakes.filter(~pl.col("bland"), ~pl.col("derived")).group_by("cluster")
+    spreading = telling.agg(spreads=(pl.col("tests_alike") >= _SPREAD).mean() > 0.5)
+    losses = losses.with_columns(name).join(together, "name", how="left").join(spreading, "cluster", how="left")
+    return losses.with_columns(pl.col("spreads").fill_null(False))
+
+
+def _subject() -> pl.Expr:
+    """A flaky test is one fix in all its configs, with those that always flake with it. Otherwise a cluster is one."""
+    cause, bland = pl.col("cause"), pl.col("bland")
     # A bland message joins only the tests that broke at one commit.
-    onset = pl.when("bland").then(pl.col("bad_position").cast(pl.String))
-    subject = pl.when(cause == "flake").then("leader").otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
-    # Many tests of one job with no telling message are one trouble, not one each.
-    crowd = pl.col("bland") & (cause != "flake") & (pl.col("bland").sum().over("job_id", "cause") >= _CROWD)
-    subject = pl.when(crowd).then(pl.concat_str("config", onset, ignore_nulls=True)).otherwise(subject)
-    key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, subject, separator=" "))
-    return losses.with_columns(standing=standing, key=key)
+    onset = pl.when(bland).then(pl.format(" at {}", "bad_position"))
+    silent_job = bland & pl.col("test").is_null()
+    # Many tests of one job with no telling message are one trouble, and so are jobs that fell together.
+    crowd = bland & (bland.sum().over("job_id", "cause") >= _CROWD)
+    outage = silent_job & (cause == "infrastructure") & (silent_job.sum().over("run", "cause") > 1)
+    return (
+        pl.when(cause == "flake").then(pl.when("spreads").then("cluster").otherwise("leader"))
+        .when(crowd).then(pl.concat_str("config", onset, ignore_nulls=True))
+        .when(silent_job, onset.is_not_null()).then(onset)
+        .when(outage).then("run " + pl.col("run"))
+        .otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
+    )  # fmt: skip
 
 
 def _greedy(builds: list[list[str]], sizes: dict[str, int]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from tests.causes.test_causes import FLAKY
-from tests.histories import load, pull_request, result, sha, trunk
+from tests.histories import MESSAGES, load, pull_request, result, sha, trunk
 
 
 def test_a_fix_wins_back_nothing_where_the_change_failed_too(ci):
@@ -93,3 +93,17 @@ def test_a_renamed_test_keeps_its_history(ci):
     )
     assert ci.flakiness().filter(level="test").select("test", "runs", "flakes").rows() == [("new.py::test_b", 40, 7)]
     assert ci.sql("select distinct test from results").item() == "new.py::test_b"
+
+
+def test_a_flake_that_spreads_through_a_job_is_one_fix_and_a_shared_message_is_not(ci):
+    victims = {4: "abc", 11: "bcd", 19: "acde", 26: "abd", 33: "e"}
+    waiters = {7: "x", 14: "y", 22: "x", 29: "y"}
+    marks = {(n, test): mark for mark, hits in (("X", victims), ("F", waiters)) for n in hits for test in hits[n]}
+    first_tries = [result(test, marks.get((n, test), "."), n) for n in range(36) for test in "abcdexy"]
+    load(ci, first_tries, [result(test, ".", n, hour=5 * n + 1, run_attempt=2) for n, test in marks])
+    assert sorted(ci.fixes().select("fix", "builds_lost").rows()) == [(MESSAGES["X"], 5), ("x", 2), ("y", 2)]
+
+
+def test_jobs_that_broke_at_one_commit_without_a_word_are_one_fix(ci):
+    load(ci, *(trunk(None, "." * 30 + "????", job=job) for job in ("docs", "linux", "mac")))
+    assert ci.fixes().select("fix", "cause", "builds_won_back").rows() == [("job docs and 2 more", "breakage", 4)]
