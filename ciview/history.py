@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ciview.analysis import Analyses, Analysis
-from ciview.disk.paths import Place, default_database
+from ciview.disk.paths import Place, database_path
 from ciview.errors import UsageError
 from ciview.frames import Scope, View
 from ciview.frames.view import FILTERS
@@ -49,7 +49,7 @@ class History:
         settings: Place | None = None,
         spark: object = None,
     ) -> None:
-        self.path = (Path(path) if path else default_database()).expanduser().absolute()
+        self.path = database_path(path)
         if spark is not None and not self.path.is_dir():
             raise UsageError(f"Spark reads the folder that `ciview export` writes, and {self.path} is not one")
         self._project, self._spark = project, spark
@@ -218,7 +218,7 @@ def open(
         project = project or os.environ.get("CIVIEW_PROJECT") or None
         settings = settings or os.environ.get("CIVIEW_SETTINGS")
     unnamed = path is None and not os.environ.get("CIVIEW_DB")
-    database = Path(path or default_database()).expanduser().absolute()
+    database = database_path(path)
     if unnamed and not database.exists() and "ipykernel" in sys.modules:
         print(f"There is no database at {database}, so this shows the simulated demo.", file=sys.stderr)
         return _StandIn(database, project, settings)

@@ -12,7 +12,9 @@ from typer import Argument, Option
 from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.show import Format, OutputFormat
 from ciview.cli.terminal import progress_bar, say, warn, warn_all
+from ciview.disk.paths import database_path
 from ciview.errors import UsageError
+from ciview.settings import settings_for
 from ciview.text.figures import count
 
 if TYPE_CHECKING:
@@ -56,14 +58,21 @@ def load(
     settings: SettingsFile = None,
 ) -> None:
     """Load test reports, tables and benchmark results. Loading twice is the same as once."""
+    # This runs in every CI job, so it does without `History`, which imports all the analysis.
+    from ciview.loading import load as loading
+    from ciview.store.database import choose_project
+
+    database = database_path(db)
+    usual_trunk = settings_for(database, settings).trunk
+    request = loading.request_for(
+        paths or (),
+        pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk,
+        run=run, run_attempt=run_attempt, commit=commit, branch=branch, pr=pr, base=base,
+        workflow=workflow, event=event, job=job, config=config, runner=runner, suite=suite, time=time,
+        day_first=day_first, decimal_comma=decimal_comma,
+    )  # fmt: skip
     with progress_bar("Loading") as progress:
-        summary = history(db, project, settings).load(
-            *(paths or ()),
-            pattern=pattern, manifest=manifest, format=format, git=git, trunk=trunk, progress=progress,
-            run=run, run_attempt=run_attempt, commit=commit, branch=branch, pr=pr, base=base,
-            workflow=workflow, event=event, job=job, config=config, runner=runner, suite=suite, time=time,
-            day_first=day_first, decimal_comma=decimal_comma,
-        )  # fmt: skip
+        summary = loading.load(choose_project(database, project, may_be_new=True), request, usual_trunk, progress)
     _print_summary(summary)
     raise typer.Exit(1 if summary.refused else 0)
 

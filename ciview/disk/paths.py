@@ -43,3 +43,7 @@ def demo_folder() -> Path:
         folder / _DEMO_FOLDER for folder in (here, *here.parents) if (folder / _DEMO_FOLDER / DEMO_DATABASE).exists()
     )
     return next(built, home_of(here) / _DEMO_FOLDER)
+
+
+def database_path(named: Place | None) -> Path:
+    return Path(named or default_database()).expanduser().absolute()

@@ -14,8 +14,9 @@ _EXAMINED_BYTES = 32 * 2**20
 def encoding_of(data: bytes, among: Collection[str] = _PROMISED) -> str:
     import chardet  # `ciview --help` need not wait for it.
 
+    among = (*among, "ascii")  # That answer is quick. What follows the examined bytes may still be UTF-8.
     found = chardet.detect(data, include_encodings=among, no_match_encoding="utf-8", max_bytes=_EXAMINED_BYTES)
-    return found["encoding"] or "utf-8"
+    return (found["encoding"] or "utf-8").replace("ascii", "utf-8")
 
 
 def decode(data: bytes) -> str:
