@@ -19,7 +19,7 @@ def episodes_of(cases: pl.DataFrame, outcomes: Outcomes) -> tuple[pl.DataFrame, 
     broken = cases.filter(cause="breakage").filter(
         pl.col("stated_cause").is_null() | pl.col("breakage_streak").is_not_null()
     )
-    broken = broken.with_columns(explanation=_explanation())
+    broken = _within_wandering(broken.with_columns(explanation=_explanation()))
     found = [
         _by_commit(broken.filter(explanation="breakage"), cases),
         _in_time(broken.filter(explanation="external"), outcomes),
@@ -41,6 +41,22 @@ def _explanation() -> pl.Expr:
         .when(pl.col("breakage_streak").is_null() | outside).then(pl.lit("external"))
         .otherwise(pl.lit("breakage"))
     )  # fmt: skip
+
+
+def _within_wandering(broken: pl.DataFrame) -> pl.DataFrame:
+    """A test that a wandering failure already holds down, and that fails in other words meanwhile, is part of it."""
+    streak, position, wanders = pl.col("wandering_streak"), pl.col("position"), pl.col("explanation") == "wandering"
+    broken = broken.sort("case").with_columns(
+        holder=pl.when(wanders).then(streak),
+        held_until=pl.when(wanders).then(position.filter(wanders).max().over(streak)),
+    )
+    broken = broken.with_columns(pl.col("holder", "held_until").forward_fill().over("series", "good"))
+    held = (pl.col("explanation") == "breakage") & (position <= pl.col("held_until")).fill_null(False)
+    within = pl.when(held.all().over("breakage_streak"))
+    return broken.with_columns(
+        wandering_streak=within.then("holder").otherwise(streak),
+        explanation=within.then(pl.lit("wandering")).otherwise("explanation"),
+    )
 
 
 def _commonest(column: str) -> pl.Expr:
@@ -97,11 +113,11 @@ def _in_time(broken: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 
 def _wandering(broken: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     """It is the job that is broken, from the last commit without this failure to the next."""
-    members = broken.group_by("wandering_streak").agg("case", pl.col("cluster", "explanation").first())
+    members = broken.group_by("wandering_streak").agg("case", pl.col("explanation").first())
     own = cases.filter(~pl.col("wandering_follows")).drop("series")
     own = own.join(outcomes.jobs.select("job_id", "series"), "job_id").sort("execution")
     edges = own.group_by("wandering_streak").agg(
-        pl.col("series", "code_start").first(),
+        pl.col("series", "cluster", "code_start").first(),
         pl.col("code_stop").last(),
         bad_execution=pl.col("execution").first(),
         commits=pl.col("position").n_unique(),

@@ -65,6 +65,17 @@ def test_a_wandering_failure_is_the_same_breakage_in_other_configs(ci):
     assert set(ci.failures(config="mac")["explanation"]) == {"wandering"}
 
 
+@pytest.mark.parametrize(("marks", "own"), [("XKKK" + "." * 15, []), ("X" + "K" * 18, ["h"])])
+def test_other_words_during_a_wandering_failure_are_part_of_it_unless_they_outlast_it(ci, marks, own):
+    load(ci, wanders("." * 20 + "abcdefgabc" + "." * 9), trunk("h", "." * 20 + marks))
+    assert ci.breakages().filter(derived=False)["test"].drop_nulls().to_list() == own
+
+
+def test_new_words_in_a_broken_job_say_nothing_of_other_jobs(ci):
+    load(ci, trunk("a", "." * 60 + "KKKKXXXX.."), trunk("b", "." * 64 + "F.....", job="mac"))
+    assert ci.failures(test="b")["cause"].to_list() == ["flake"]
+
+
 def test_a_flake_that_some_config_has_at_every_commit_does_not_wander(ci):
     hits = ["".join("abcdefg"[n % 7] if n % 4 == turn else "." for n in range(60)) for turn in range(4)]
     hits[0] = hits[0][:28] + "abc" + hits[0][31:]
