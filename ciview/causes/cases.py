@@ -60,7 +60,7 @@ def _with_passes(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 def _with_stretches(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
     """Adds how often its series had passed by then: `passes_so_far`, and on its topic branch `passes_on_branch`.
 
-    Also its `size`: the tests that began to fail alike in its job.
+    Also its `size`: the tests that began to fail alike in its job; and whether trunk was `red_already`, in any words.
     """
     ranks, first = outcomes.by_execution("time_rank"), outcomes.passed.layout.first
     branches = outcomes.of_executions(np.arange(len(ranks)), "topic_branch").to_series().rank("dense").fill_null(0)
@@ -72,11 +72,16 @@ def _with_stretches(cases: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
         so_far[own] = np.sort(ranks[passes]).searchsorted(ranks[failures])
         by_branch, starts = np.sort(branch_starts[passes] + ranks[passes]), branch_starts[failures]
         on_branch[own] = by_branch.searchsorted(starts + ranks[failures]) - by_branch.searchsorted(starts)
-    red_before = pl.when("trunk").then("code_start").min().over(*ALIKE, "good") < pl.col("code_start")
-    began = ~red_before.fill_null(False)
+    began = ~_red_before(*ALIKE)
     size = pl.col("began").sum().over("job_id", pl.when(~pl.col("bland")).then("cluster")).clip(1)
     cases = cases.with_columns(passes_so_far=so_far, passes_on_branch=on_branch, began=began)
+    cases = cases.with_columns(red_already=pl.col("trunk") & _red_before("series"))
     return cases.with_columns(pl.col("passes_on_branch").min().over(*ALIKE, "code"), size=size.cast(pl.Int64))
+
+
+def _red_before(*keys: str) -> pl.Expr:
+    """Whether trunk has failed with these keys on earlier code, since its last pass."""
+    return (pl.when("trunk").then("code_start").min().over(*keys, "good") < pl.col("code_start")).fill_null(False)
 
 
 def _passed_in_a_sibling(cases: pl.DataFrame, outcomes: Outcomes) -> pl.Series:

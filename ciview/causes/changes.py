@@ -42,7 +42,7 @@ class Changes:
         return known & (between(self._trunk.filter(~cleared)) == 0)
 
     @cached_property
-    def repairs(self) -> pl.DataFrame:
+    def _repairs(self) -> pl.DataFrame:
         """The commits `repair_at` that `revert` the one `fault_at`, or else follow it up under its ticket."""
         subject = pl.col("subject")
         commits = self._trunk.select("position", "subject", undoes=subject.str.extract(_REVERT))
@@ -52,12 +52,18 @@ class Changes:
         found = [reverts.with_columns(revert=True), follow_ups.with_columns(revert=False)]
         return pl.concat(each.select("fault_at", "revert", repair_at="position") for each in found).drop_nulls()
 
+    def repairs(self, edges: pl.DataFrame) -> pl.DataFrame:
+        """Each row, with each repair after `last`, up to `fix`, of a suspect after `good`, up to `first`."""
+        later = pl.int_ranges(pl.col("last") + 1, pl.col("fix") + 1)
+        found = (
+            edges.drop_nulls("fix").with_columns(repair_at=later).explode("repair_at").join(self._repairs, "repair_at")
+        )
+        return found.filter(pl.col("fault_at").is_between("good", "first", closed="right"))
+
     def revert(self, good: pl.Series, bad: pl.Series, fix: pl.Series) -> pl.Series:
         """For each breakage with these positions, a commit up to its end that reverts one of its suspects."""
-        edges = pl.DataFrame({"good": good, "bad": bad, "fix": fix})
-        ranges = edges.drop_nulls().unique().with_columns(fault_at=pl.int_ranges(pl.col("good") + 1, pl.col("bad") + 1))
-        found = ranges.explode("fault_at").join(self.repairs.filter("revert"), "fault_at")
-        found = found.filter(pl.col("repair_at").is_between("bad", "fix", closed="right"))
+        edges = pl.DataFrame({"good": good, "first": bad, "fix": fix})
+        found = self.repairs(edges.unique().with_columns(last="first")).filter("revert")
         found = found.join(self._trunk, left_on="repair_at", right_on="position").sort("repair_at")
         found = found.unique(edges.columns, keep="last")
         return edges.join(found, edges.columns, how="left", maintain_order="left")["commit"]

@@ -45,8 +45,7 @@ def with_priors(cases: pl.DataFrame, p: Parameters) -> pl.DataFrame:
     cases = cases.with_columns(best=_best, outage_odds=p.outage * few_tests)
     cases = cases.with_columns(_shared(cases, ["name", "cluster"], "peers", p.hits_alike))
     # A wide fault shows once in a config, however many tests it fails there. An old breakage says nothing of it.
-    red_already = pl.when("trunk").then("code_start").min().over("series", "good") < pl.col("code_start")
-    begins = (pl.col("breakage_onset").fill_null(pl.col("case")) == pl.col("case")) & ~(red_already & pl.col("trunk"))
+    begins = (pl.col("breakage_onset").fill_null(pl.col("case")) == pl.col("case")) & ~pl.col("red_already")
     wide = cases.with_columns(
         pl.col("code_evidence", "outage_evidence") * begins / pl.col("size"),
         pl.col("code_odds", "outage_odds") * p.wide,

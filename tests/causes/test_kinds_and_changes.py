@@ -3,7 +3,7 @@
 import pytest
 
 from tests.causes.test_causes import FLAKY, verdict
-from tests.causes.test_terms import repaired_by
+from tests.causes.test_terms import repaired_by, wanders
 from tests.histories import load, pull_request, result, sha, trunk
 
 
@@ -48,10 +48,6 @@ def test_only_a_pass_on_the_same_code_excuses_a_finding(ci, message):
     rows = [*trunk(None, FLAKY), result(None, ".", 2, hour=11, run_attempt=2), pull_request(None, "F", 1, 7)]
     load(ci, [row | {"message": message} if row["status"] == "failed" else row for row in rows])
     assert ci.failures().sort("trunk", "time")["cause"].to_list() == ["breakage", "flake", *["breakage"] * 6]
-
-
-def wanders(hit, **fields):
-    return [result(test, "X" if test == mark else ".", n, **fields) for n, mark in enumerate(hit) for test in "abcdefg"]
 
 
 def test_a_failure_that_wanders_between_tests_is_one_breakage(ci):

@@ -33,17 +33,17 @@ def subjects(*texts):
     return [{"commit": sha(n), "subject": text} for n, text in enumerate(texts)]
 
 
+def wanders(hit, **fields):
+    return [result(test, "X" if test == mark else ".", n, **fields) for n, mark in enumerate(hit) for test in "abcdefg"]
+
+
 def repaired_by(subject):
     names = ["CART-11 Add totals" if n == 20 else subject if n == 21 else f"Change {n}" for n in range(30)]
     return {"rows": trunk("a", calm(20) + "K" + calm(9)), "commits": subjects(*names)}
 
 
 ON_ONE_RUNNER = [result("a", "X" if n % 4 == 1 else ".", n, runner=f"gpu-{n % 4}") for n in range(40)]
-WANDERS = [
-    result(test, "X" if test == mark else ".", n)
-    for n, mark in enumerate(calm(20) + "abcd.efg" + calm(9))
-    for test in "abcdefg"
-]
+WANDERS = wanders(calm(20) + "abcd.efg" + calm(9))
 STALE = [pull_request("a", mark, n + 1, None, hour=9 * n) for n, mark in enumerate(calm(25) + "KK.KK.KK" + calm(8))]
 TWO_CONFIGS = [*trunk("a", calm(20) + "K" + calm(9)), *trunk("a", calm(20) + "K" + calm(9), job="mac")]
 FOUR_JOBS = [row for job in "abcd" for row in trunk(job, calm(20) + "K" + calm(9), job=job)]
