@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import datetime
 import difflib
 import json
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, get_args, get_type_hints
 
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 Rules = Literal["verdicts", "ray", "ray-release"]
+Action = Literal["assigned", "fixed", "quarantined", "accepted"]
+SUBJECT_KINDS = ("test", "job", "cluster", "benchmark", "runner")
 
 _Shape = TypeVar("_Shape")
 _UNKNOWN_KEY = "unexpected_keyword_argument"
@@ -30,6 +35,7 @@ _WANTED = {
     "bool": "true or false",
     "float": "a number",
     "int": "a whole number",
+    "date": "a date such as 2026-03-01",
     "datetime": "a time",
 }
 
@@ -79,6 +85,40 @@ class BenchmarkRule:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """What the team decided about one subject, which one of `SUBJECT_KINDS` names. A `*` in it matches anything."""
+
+    action: Action
+    date: datetime.date
+    test: str | None = None
+    job: str | None = None
+    cluster: str | None = None
+    benchmark: str | None = None
+    runner: str | None = None
+    owner: str | None = None
+    due: datetime.date | None = None
+    ticket: str | None = None
+    note: str | None = None
+
+    def __post_init__(self) -> None:
+        named = [kind for kind in SUBJECT_KINDS if getattr(self, kind)]
+        if len(named) != 1:
+            raise ValueError(f"must name one of {', '.join(SUBJECT_KINDS)}; it names {' and '.join(named) or 'none'}")
+        if self.due and self.due < self.date:
+            raise ValueError(f"is due on {self.due}, before its date, {self.date}")
+        if self.action == "quarantined" and self.benchmark:
+            raise ValueError("quarantines a benchmark, which fails no build; accept it instead")
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in SUBJECT_KINDS if getattr(self, kind))
+
+    @property
+    def subject(self) -> str:
+        return str(getattr(self, self.kind))
+
+
+@dataclass(frozen=True)
 class Policy:
     """The rules of the test policy, the tests that it treats apart, and the constants of Ray's state machines."""
 
@@ -107,6 +147,7 @@ class _SettingsFile:
     jobs: tuple[JobRule, ...] = ()
     clusters: tuple[ClusterRule, ...] = ()
     benchmarks: tuple[BenchmarkRule, ...] = ()
+    decisions: tuple[Decision, ...] = ()
     infrastructure: tuple[re.Pattern[str], ...] = ()
     log_rules: tuple[re.Pattern[str], ...] = ()
     codeowners: str | None = None
@@ -119,6 +160,12 @@ class _SettingsFile:
 @dataclass(frozen=True)
 class Settings(_SettingsFile):
     path: Path | None = None
+
+
+def latest_decisions(decisions: Iterable[Decision], until: datetime.datetime | None = None) -> list[Decision]:
+    """The last on each subject up to a time, by date and then by place in the file. It supersedes the others."""
+    made = sorted((each for each in decisions if until is None or each.date <= until.date()), key=attrgetter("date"))
+    return list({(each.kind, each.subject): each for each in made}.values())
 
 
 def settings_for(database: Path, named: Path | None = None) -> Settings:
@@ -183,6 +230,8 @@ def _in_words(shape: Any, error: ErrorDetails) -> str:
         return f"unknown key {key}; " + (f"did you mean {near[0]}?" if near else f"the keys are {', '.join(keys)}")
     if kind == "missing":
         return f"{key} is missing"
+    if kind == "value_error":
+        return f"{key} {error['ctx']['error']}"
     if kind == "literal_error":
         choices = re.findall(r"'(.*?)'", error["ctx"]["expected"])
         return f"{key} must be one of {', '.join(choices)}, not {value!r}"

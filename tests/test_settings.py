@@ -8,10 +8,11 @@ from ciview import UsageError
 from ciview.disk import paths
 from ciview.disk.paths import default_database
 from ciview.history import History
-from ciview.settings import BenchmarkRule, ClusterRule, JobRule, Policy, Settings, Source, settings_for
+from ciview.settings import BenchmarkRule, ClusterRule, Decision, JobRule, Policy, Settings, Source, settings_for
 from tests.histories import load, trunk
 
 EXAMPLE = paths.DEMO_SCENARIO.with_name("ciview.example.toml")
+FIXED = '[[decisions]]\naction = "fixed"\ndate = 2026-03-01\n'
 
 
 def test_the_example_shows_every_key_and_works(ci):
@@ -22,6 +23,7 @@ def test_the_example_shows_every_key_and_works(ci):
         (JobRule, example["jobs"]),
         (ClusterRule, example["clusters"]),
         (BenchmarkRule, example["benchmarks"]),
+        (Decision, example["decisions"]),
         (Policy, [example["policy"]]),
     ):
         assert set().union(*tables) == {field.name for field in fields(shape)} - {"path"}
@@ -48,6 +50,10 @@ def test_the_example_shows_every_key_and_works(ci):
         ("[policy]\nwindow = 0", "policy.window must be more than 0"),
         ("log_rules = 3", r"log_rules\[1\] must be text in quotes, not 3"),
         ("trunk = main", "line 1"),
+        (FIXED, r"decisions\[1\] must name one of test, job, cluster, benchmark, runner; it names none"),
+        (FIXED + 'test = "a"\njob = "b"', "it names test and job"),
+        (FIXED + 'test = "a"\ndue = 2026-02-01', "is due on 2026-02-01, before its date"),
+        (FIXED + 'test = "a"\ndue = "Friday"', r"decisions\[1\].due must be a date such as"),
     ],
 )
 def test_a_mistake_is_reported_with_its_file_and_key(tmp_path, text, says):
