@@ -11,8 +11,9 @@ from ciview.review.clusters import clusters
 from ciview.review.commits import builds, commits
 from ciview.review.executions import executions
 from ciview.review.failures import failures
+from ciview.review.policy.quarantine import quarantine
 from ciview.review.policy.transitions import transitions
-from ciview.review.policy.views import blockers, issues, policy, quarantine
+from ciview.review.policy.views import blockers, issues, policy
 from ciview.review.run_summary import run_annotations, run_jobs, run_summary
 from ciview.review.runners import runners
 from ciview.review.summary import summary

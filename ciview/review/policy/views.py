@@ -1,8 +1,6 @@
-"""Each series' state under a test policy, and what follows: tracking issues, a quarantine, and blockers."""
+"""Each series' state under a test policy, and what follows: tracking issues and blockers."""
 
 from __future__ import annotations
-
-from datetime import timedelta
 
 import polars as pl
 
@@ -11,12 +9,9 @@ from ciview.flakiness.builds import Builds
 from ciview.frames import Scope, Shape, flag, integer, text, texts, time, view
 from ciview.review.policy.issue_texts import CAUSE_KEY, TEST_KEY, issue_texts, markers
 from ciview.review.policy.states import GRAVITY, in_scope, states_of
-from ciview.review.policy.transitions import STATE, StateMachine, is_jailed, moves_of, trunk_results
-from ciview.timeline.timeline import Timeline
+from ciview.review.policy.transitions import STATE, StateMachine, moves_of
 
 _TRACKED = ("jailed", "consistently_failing", "flaky")  # One unexplained failure opens no issue and blocks no release.
-_QUARANTINED = ("jailed", "flaky")
-_READY_FOR = timedelta(days=14)
 _SHARED_BY = 3
 
 
@@ -100,43 +95,6 @@ def issues(
 
 
 @view(
-    "a test in one config that became flaky or jailed",
-    "test config",
-    STATE,
-    flag("ready", "Whether it may return to gating jobs"),
-    integer("age_days", "How long ago it entered"),
-    integer("clean_runs", "Its clean runs in a row"),
-    integer("clean_runs_needed", "How many more would make it ready"),
-    time("since", "When it entered"),
-    "flake_rate flake_low flake_high owner",
-    terminal="test config state ready age_days clean_runs clean_runs_needed flake_rate owner",
-)
-def quarantine(timeline: Timeline, state_machine: StateMachine, scope: Scope, rules: str | None = None) -> pl.DataFrame:
-    """The tests to keep out of gating jobs, the oldest first. One that is ready to return stays for two weeks."""
-    machine = state_machine.under(rules)
-    moves = moves_of(machine).with_columns(stay=(pl.col("previous") == "passing").cum_sum().over("series"))
-    held = pl.col("state").is_in(_QUARANTINED)
-    stays = moves.filter(held.any().over("series", "stay"))
-    stays = stays.filter(pl.col("stay") == pl.col("stay").max().over("series")).group_by("series").agg(
-        entered=pl.col("time").filter(held).first(),
-        left=pl.col("time").last(),
-        ready=pl.col("state").last() == "passing",
-    )  # fmt: skip
-    states = in_scope(states_of(machine), machine, scope).filter(level="test").join(stays, "series")
-    now = pl.lit(timeline.newest, states["since"].dtype)
-    states = states.filter(
-        ~pl.col("ready") | (now - pl.col("left") <= _READY_FOR).fill_null(True) | is_jailed(machine.policy.jailed)
-    )
-    if machine.policy.rules != "verdicts":
-        states = _with_rays_clean_runs(states, machine)
-    return states.sort("ready", "entered", "test", "config").with_columns(
-        age_days=(now - pl.col("entered")).dt.total_days(),
-        clean_runs_needed=pl.when("ready").then(0).otherwise("clean_runs_needed"),
-        since="entered",
-    )
-
-
-@view(
     "an owner",
     text("owner", "The owner, or `none`"),
     integer("blockers", "Its tests and jobs that have an open issue and are not listed as unstable"),
@@ -172,16 +130,3 @@ def _shared_causes(series: pl.DataFrame, causes: Causes) -> pl.DataFrame:
     breakages = breakages.join(series, "series")
     breakages = breakages.filter(pl.coalesce("test", "config").n_unique().over("cluster") >= _SHARED_BY)
     return breakages.select("series", "open", shared_cluster="cluster").with_columns(cause_key=CAUSE_KEY)
-
-
-def _with_rays_clean_runs(states: pl.DataFrame, machine: StateMachine) -> pl.DataFrame:
-    release = machine.policy.rules == "ray-release"
-    streaks = {
-        series: len(results) - len(results.rstrip("P"))
-        for series, results, _ in trunk_results(machine.outcomes, machine.causes, release=release)
-    }
-    clean = pl.col("series").replace_strict(streaks, default=0, return_dtype=pl.Int64)
-    to_recover = machine.policy.passes_to_recover
-    return states.with_columns(
-        clean_runs=clean, clean_runs_needed=pl.when(state="flaky").then(to_recover - clean).otherwise(1)
-    )
