@@ -20,6 +20,7 @@ from ciview.errors import UsageError
 from ciview.flakiness.builds import Builds, builds_of
 from ciview.flakiness.verdicts import verdicts_of
 from ciview.frames import Scope, View
+from ciview.review.decisions.follow_up import FollowUp, decided_failures, follow_ups_of
 from ciview.review.policy.transitions import StateMachine
 from ciview.settings import ClusterRule, Settings
 from ciview.store import database
@@ -75,6 +76,14 @@ class Analysis:
     @cached_property
     def verdicts(self) -> pl.DataFrame:
         return verdicts_of(self.outcomes, self.causes)
+
+    @cached_property
+    def follow_ups(self) -> list[FollowUp]:
+        return follow_ups_of(self.settings.decisions, self.timeline, self.outcomes, self.causes, self.verdicts)
+
+    @cached_property
+    def decided(self) -> pl.DataFrame:
+        return decided_failures(self.follow_ups, self.timeline, self.causes)
 
     @property
     def state_machine(self) -> StateMachine:

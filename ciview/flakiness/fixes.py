@@ -9,6 +9,7 @@ import polars as pl
 
 from ciview.causes import Causes
 from ciview.flakiness.builds import Builds
+from ciview.flakiness.decided import FIX_DECISIONS, decisions_of_fixes
 from ciview.frames import Scope, integer, text, texts, time, view
 from ciview.frames.statistics import commonest
 
@@ -33,14 +34,17 @@ _OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
     "cluster title evidence",
     text("url", "The page of its newest failure with that title"),
     "evidence_url",
-    terminal="fix cause builds_won_back builds_lost configs owner first_seen",
+    *FIX_DECISIONS.columns,
+    terminal="fix cause builds_won_back builds_lost decision configs owner first_seen",
 )
-def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """What to fix first, by the builds that each fix wins back."""
     every = _with_fixes(builds.losses, causes, verdicts)
     in_window = scope.of_runs.narrow(every).filter("standing")
     sizes = dict(in_window["key"].value_counts().iter_rows())
-    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes)
+    decisions = decisions_of_fixes(in_window, decided)
+    accepted = set(decisions.filter("accepted")["key"])
+    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes, accepted)
     unranked = 0 if len(won) < _RANKED else None  # Otherwise it was not worked out.
     firsts = every.group_by("key").agg(first_seen=pl.col("time").min())
     found = (
@@ -65,6 +69,7 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
             last_seen=pl.col("time").max(),
         )
         .join(firsts, "key")
+        .join(decisions, "key")
     )
     machines = pl.col("cause") == "infrastructure"
     more = pl.when(pl.col("tests") > 1).then(pl.format(" and {} more", pl.col("tests") - 1))
@@ -88,7 +93,7 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) 
             {key: n for n, key in enumerate(won)}, default=_RANKED, return_dtype=pl.Int64
         ),
     )
-    return builds.as_measured(found).sort("rank", -pl.col("builds_lost"), "key")
+    return builds.as_measured(found).sort("accepted", "rank", -pl.col("builds_lost"), "key")
 
 
 def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
@@ -140,7 +145,7 @@ def _subject() -> pl.Expr:
     )  # fmt: skip
 
 
-def _greedy(builds: list[list[str]], sizes: dict[str, int]) -> dict[str, int]:
+def _greedy(builds: list[list[str]], sizes: dict[str, int], accepted: set[str]) -> dict[str, int]:
     """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
     blocked = Counter(frozenset(keys) for keys in builds if _OWN_DOING not in keys)
     won: dict[str, int] = {}
@@ -149,7 +154,7 @@ def _greedy(builds: list[list[str]], sizes: dict[str, int]) -> dict[str, int]:
         for keys, count in blocked.items():
             for key in keys:
                 credit[key] += count / len(keys)
-        best = min(credit, key=lambda key: (-round(credit[key], 9), -sizes[key], key))
+        best = min(credit, key=lambda key: (key in accepted, -round(credit[key], 9), -sizes[key], key))
         left: Counter[frozenset[str]] = Counter()
         for keys, count in blocked.items():
             left[keys - {best}] += count

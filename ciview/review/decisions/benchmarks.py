@@ -1,0 +1,42 @@
+"""Follows a decision on a benchmark through its steps."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from ciview.frames import matches
+from ciview.review.decisions.findings import Finding, day_after, has_stopped
+from ciview.settings import Decision
+
+_PATIENCE = 10  # Measured commits, by which the step of a fix should have been found.
+
+
+def follow_benchmark(decision: Decision, points: pl.DataFrame, changes: pl.DataFrame, runs: pl.DataFrame) -> Finding:
+    """The decision is about the last commit, up to its date, at which one of its benchmarks regressed."""
+    named, later = matches(pl.col("benchmark"), decision.subject), pl.col("time") >= day_after(decision)
+    points = points.filter(named)
+    found = Finding(
+        names=tuple(points["benchmark"].unique().sort()),
+        runs=points.filter(later)["position"].n_unique(),
+        last_ran=points.select(pl.col("time").max()).item(),
+        stopped=has_stopped(points["time"], runs["time"]),
+    )
+    real = pl.col("cause").is_in(["commit", "unknown", "drift"])  # Not a new machine, unit or definition.
+    regressions = changes.filter(named, real, direction="regression")
+    new = regressions.filter(later, "confirmed", ~pl.col("undone"))
+    steps = new if new.height else regressions.filter(~later).filter(pl.col("position") == pl.col("position").max())
+    if steps.is_empty():
+        return found
+    step = steps.sort("undone", -pl.col("change_pct").abs(), nulls_last=True).row(0, named=True)
+    return replace(
+        found,
+        cause="regression",
+        change_pct=step["change_pct"],
+        last_seen=step["time"],
+        worse=not new.is_empty(),
+        persists=not new.is_empty() or (not step["undone"] and found.runs >= _PATIENCE),
+        mended=step["undone"],
+        mended_at=points.filter(pl.col("commit").eq_missing(step["undone_by"])).select(pl.col("time").min()).item(),
+    )
