@@ -117,6 +117,11 @@ class Decision:
     def subject(self) -> str:
         return str(getattr(self, self.kind))
 
+    @property
+    def as_written(self) -> dict[str, str | datetime.date]:
+        """Its keys that have values, the subject first."""
+        return {self.kind: self.subject} | {key: value for key, value in vars(self).items() if value}
+
 
 @dataclass(frozen=True)
 class Policy:

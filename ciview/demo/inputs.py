@@ -13,6 +13,7 @@ from ciview.demo import changed_files, github, reports
 from ciview.demo.logs import log
 from ciview.demo.scenario import Scenario
 from ciview.demo.world import Commit, World
+from ciview.text.toml import toml_entry
 
 MANIFEST = "manifest.csv"
 _COLUMNS = ("path", "run", "run_attempt", "job", "branch", "pr", "base", "suite")
@@ -44,7 +45,8 @@ def settings_file(scenario: Scenario) -> str:
     lines = [f"title = {json.dumps(scenario.title)}", "simulated = true", 'trunk = "main"']
     for heading, table in (("[owners]", owners), ("[prices]  # For an hour of a runner with this label.", prices)):
         lines += ["", heading, *(f"{json.dumps(key)} = {json.dumps(value)}" for key, value in table.items())]
-    return "\n".join(lines) + "\n"
+    decisions = (toml_entry("decisions", decision.as_written) for decision in scenario.decisions)
+    return "\n".join([*lines, "", *decisions])
 
 
 def _of_the_repository(world: World) -> Iterator[_File]:

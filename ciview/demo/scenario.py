@@ -16,7 +16,7 @@ from typing import Literal
 
 from ciview.disk.paths import DEMO_SCENARIO
 from ciview.errors import UsageError
-from ciview.settings import read_toml
+from ciview.settings import Decision, read_toml
 
 Kind = Literal["trunk", "pull_requests", "merge_queue"]
 Event = Literal["push", "pull_request", "merge_group", "schedule"]
@@ -207,6 +207,7 @@ class Scenario:
     notices: tuple[Notice, ...] = ()
     suites: dict[str, Suite] = field(default_factory=dict)
     steps: tuple[Slowdown, ...] = ()  # For these, `jobs` are suites and `tests` are benchmarks.
+    decisions: tuple[Decision, ...] = ()  # For its ciview.toml. They change nothing that is simulated.
     nightly: bool = True
     passing_reports: bool = True  # Whether a job that passes leaves its report, and before a breakage its log.
     changed_files: bool = False  # Whether the history says what each commit changed.
