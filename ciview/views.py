@@ -9,6 +9,7 @@ from ciview.flakiness.untested import untested
 from ciview.review.breakages import breakages
 from ciview.review.clusters import clusters
 from ciview.review.commits import builds, commits
+from ciview.review.decisions.views import decisions
 from ciview.review.executions import executions
 from ciview.review.failures import failures
 from ciview.review.policy.quarantine import quarantine
@@ -18,12 +19,13 @@ from ciview.review.run_summary import run_annotations, run_jobs, run_summary
 from ciview.review.runners import runners
 from ciview.review.summary import summary
 from ciview.review.triage.categories import triage
+from ciview.review.trunk import trunk
 from ciview.timeline.configs import configs
 
 VIEWS = {
     view.name: view
     for view in (
-        *(summary, flakiness, failures, breakages, fixes, costs, clusters, warnings),
+        *(trunk, summary, flakiness, failures, breakages, fixes, decisions, costs, clusters, warnings),
         *(changes, compare, benchmarks, levels),
         *(commits, builds, configs, runners, untested, executions),
         *(triage, run_summary, run_jobs, run_annotations),

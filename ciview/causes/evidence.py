@@ -72,6 +72,7 @@ def with_evidence(cases: pl.DataFrame, episodes: pl.DataFrame, outcomes: Outcome
     """Adds `explanation`, its counts, `evidence` and `evidence_url`. The cases have their `cause` and `breakage`."""
     stories = episodes.select("breakage", story="evidence", story_url="url")
     cases = _with_facts(cases.join(stories, "breakage", how="left", maintain_order="left"), outcomes)
+    cases = cases.with_columns(follows_runner=(pl.col("cause") == "infrastructure") & (pl.col("runner_odds") > 1))
     cases = cases.with_columns(explanation=_explanation())
     how = pl.col("explanation")
     words = pl.coalesce(pl.when(how.is_in(names.split())).then(said) for names, said in _wordings().items())
@@ -86,7 +87,7 @@ def _explanation() -> pl.Expr:
     named = {
         "stated": pl.col("stated_cause").is_not_null(),
         "wording": machines & pl.col("infrastructure").is_not_null(),
-        "runner": machines & (pl.col("runner_odds") > 1),
+        "runner": pl.col("follows_runner"),
         "outage": machines,
         "same_code": (cause == "flake") & pl.col("proven"),
         "flake_record": cause == "flake",

@@ -24,6 +24,7 @@ JUDGED = Shape(
     integer("flakes_alike", "The other executions in which its series flaked in this way"),
     integer("tests_alike", "The tests of its job that failed in this way"),
     integer("configs_alike", "The configs in which it failed in this way on this code"),
+    flag("follows_runner", "Whether its cluster falls on its runner far beyond that runner's share of the jobs"),
     text("edited_file", "A file that its message names and its change edits"),
     integer("breakage", "The breakage that it is part of"),
     "evidence evidence_url",
@@ -61,4 +62,5 @@ BREAKAGES = Shape(
     "evidence",
     text("url", "Its first failure's page"),
 )
+has_message = pl.col("excerpt") != ""  # Without one, a failure's title and headline are ciview's own words.
 FAILURES_BY_CAUSE = [integer(cause, f"Its failures whose cause is `{cause}`") for cause in CAUSES]

@@ -16,8 +16,9 @@ _POINTS = 250  # In one panel.
 def rate_intervals(flakiness: pl.DataFrame) -> Any:
     """Rows of `ci.flakiness()`: each rate as a dot on its 95% interval, beside the builds that it lost."""
     rates = ("flake_rate", "flake_low", "flake_high")
-    counts = ("builds_lost", "flakes", "proven_flakes", "runs", "clean_runs_needed")
-    rows = flakiness.select(series_name(), "test", "config", "owner", *rates, *counts)
+    counts = ("builds_lost", "clean_runs_needed")
+    flaked = pl.format("{} of {} runs", "regime_flakes", "regime_runs")
+    rows = flakiness.select(series_name(), "test", "config", "owner", *rates, *counts, flaked=flaked)
     pointed = alt.selection_point(fields=["series"], on="pointerover", clear="pointerout")
     base = alt.Chart(rows).encode(
         opacity=alt.when(pointed).then(alt.value(1)).otherwise(alt.value(0.45)),
@@ -26,6 +27,7 @@ def rate_intervals(flakiness: pl.DataFrame) -> Any:
             "config:N",
             "owner:N",
             *(alt.Tooltip(f"{name}:Q", format=".1%") for name in rates),
+            "flaked:N",
             *(f"{name}:Q" for name in counts),
         ],
     )

@@ -14,7 +14,7 @@ import polars as pl
 from IPython.display import HTML, display
 
 from ciview.charts.page import part, say_absent, web_address
-from ciview.text.figures import duration, fixed, number, share_with_interval, short_commit
+from ciview.text.figures import duration, fixed, interval_label, number, share_counts, share_with_interval, short_commit
 from ciview.text.plain import plain, shorten
 
 _COMMITS = {
@@ -28,15 +28,16 @@ _COMMITS = {
     "last_commit",
     "flaky_after",
     "flaky_from",
+    "first_flake_commit",
 }
 _BADGES = {"cause", "verdict", "direction", "outcome", "status", "state", "category", "severity"}
 _NAMES = {"test", "fix", "title", "benchmark", "headline", "message", "what"}
 _TONES = {
-    "breakage": "breakage broken failed failing consistently_failing broken_trunk regression worse error",
-    "flake": "flake flaky warning",
+    "breakage": "breakage broken failed failing consistently_failing broken_trunk regression worse error red came_back",
+    "flake": "flake flaky warning overdue",
     "infrastructure": "infrastructure",
     "change": "change new",
-    "improvement": "green passed passing healthy fixed improvement better",
+    "improvement": "green passed passing healthy fixed improvement better held",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 _CHARACTERS, _LISTED = 320, 2
@@ -98,7 +99,14 @@ def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: in
         return
     shown = frame.head(max_rows)
     names = [name for name in columns or frame.columns if _says_something(shown, name)]
-    headers = [(_title(name), frame.schema[name].is_numeric()) for name in names]
+    titles = {name: _title(name) + interval_label(name, frame.columns) for name in names}
+    if "test" in names and "level" in shown and "job" in shown["level"]:  # Jobs are called jobs.
+        if shown["test"].count():
+            titles["test"] = "test or job"
+        elif config := next((name for name in ("config", "configs") if name in names), None):
+            names.remove("test")
+            titles[config] = config.replace("config", "job")
+    headers = [(titles[name], frame.schema[name].is_numeric()) for name in names]
     cells = [[_cell(name, row) for name in names] for row in shown.iter_rows(named=True)]
     made = Table(headers, cells, int(rows), frame.height)
     # In JupyterLab the data would only swell the saved notebook.
@@ -126,7 +134,8 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
     if isinstance(value, int | float):
         if name.endswith(("_rate", "_pct")):
             text, interval = share_with_interval(name, row)
-            return _Cell(text, "cv-number", aside=interval, order=value)
+            aside = ", ".join(filter(None, [interval and f"({interval})", share_counts(name, row)]))
+            return _Cell(text, "cv-number", aside=aside, order=value)
         if name == "confidence":
             return _Cell(f"{value:.0%}", "cv-number", order=value)
         if name.endswith("_s"):

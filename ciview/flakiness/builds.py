@@ -13,10 +13,14 @@ from ciview.frames import Scope, Shape, flag, matches, number, text, texts, time
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.shapes import EXECUTED_JOBS, JOB_OF_RUN, WORST_FIRST
 
+# A loss belongs to the window in which its build began, or a row could lose more builds than the window has.
+_BUILD_TIME = time("build_time", "When its build began")
+
 TRIED_JOBS = Shape(
     "a job, with its build",
     *EXECUTED_JOBS.columns,
     "build",
+    _BUILD_TIME,
     flag("first_try", "It is the first try of that job in its run"),
     flag("last_try", "It is the last"),
     flag("follows_unseen", "It is the first try that is held, but of a later attempt"),
@@ -35,15 +39,16 @@ BUILDS = Shape(
     text("url", "The page of one of those, or else of any job"),
 )
 LOSSES = Shape(
-    "a failure that lost a build: a test's last attempt, or a job that names no test",
+    "a failure that lost a build: a test that failed every attempt, or a job that names no test",
     *FAILURES.columns,
     "build in_merge_queue",
+    _BUILD_TIME,
     number("rerun_s", "Its share of its run's time on re-runs"),
     number("rerun_cost", "The price of that"),
 )
 UNSEEN = Shape(
     "a job that was run again, in a run whose failure at the first try is not held",
-    *TRIED_JOBS.pick("build pr in_merge_queue time branch workflow config rerun_s rerun_cost"),
+    *TRIED_JOBS.pick("build build_time pr in_merge_queue time branch workflow config rerun_s rerun_cost"),
     flag("lost", "Its build counts as lost, for an unknown cause"),
 )
 
@@ -61,6 +66,10 @@ class Builds:
         jobs = scope.of_jobs.at_any_time.narrow(self.jobs)
         began = Scope(scope.since, scope.branch).narrow(self.builds)
         return began.join(jobs, "build", how="semi", maintain_order="left")
+
+    def lost_in(self, scope: Scope) -> pl.DataFrame:
+        """The scope's losses, of the builds that began in its window."""
+        return scope.narrow(self.losses, "build_time")
 
     def as_measured(self, harm: pl.DataFrame) -> pl.DataFrame:
         """Null, not zero, where the history has no durations or the user no prices."""
@@ -91,14 +100,21 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
         is_rerun=tried.is_not_null() & (follows_unseen | (every > tried.min().over(JOB_OF_RUN))),
     )
     rerun_s = pl.when("is_rerun").then("duration_s")
-    jobs = jobs.with_columns(rerun_s=rerun_s, rerun_cost=rerun_s / 3600 * _hourly_price(prices))
+    jobs = jobs.with_columns(
+        build_time=pl.col("time").min().over("build"),
+        rerun_s=rerun_s,
+        rerun_cost=rerun_s / 3600 * _hourly_price(prices),
+    )
     # A run's re-runs are charged evenly to the jobs that failed its first try, and within those to their failures.
     red = jobs.with_columns(pl.col("rerun_s", "rerun_cost").sum().over("run")).filter(
         "gating", "first_try", status="failed"
     )
-    red = red.select("job_id", "build", "in_merge_queue", pl.col("rerun_s", "rerun_cost") / pl.len().over("run"))
+    share = pl.col("rerun_s", "rerun_cost") / pl.len().over("run")
+    red = red.select("job_id", "build", "build_time", "in_merge_queue", share)
     losses = causes.failures.filter(~pl.col("derived"), pl.col("passed_at").is_null()).join(red, "job_id")
-    losses = losses.sort("attempt", "cluster").unique(["job_id", "series"], keep="last")
+    # Of a test's attempts, the one that gave its job a cause.
+    losses = losses.sort(pl.col("cause").cast(DECISIVE_FIRST), "attempt", "cluster", descending=[True, False, False])
+    losses = losses.unique(["job_id", "series"], keep="last")
     losses = losses.with_columns(pl.col("rerun_s", "rerun_cost") / pl.len().over("job_id"))
     builds = BUILDS.of(_builds(jobs, causes))
     unseen = jobs.filter(pl.col("is_rerun") | pl.col("follows_unseen")).join(losses, "run", how="anti")

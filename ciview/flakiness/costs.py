@@ -21,14 +21,13 @@ from ciview.frames import Scope, integer, view
 def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
     """What each cause cost: builds, pull requests, and machine time on re-runs.
 
-    `test` and `owner` count a lost build where such a series failed with the cause that lost it. A re-run of
+    A filter counts a lost build only where it keeps a failure with the cause that lost it. A re-run of
     what is not known to have failed counts under `unknown`.
     """
     failures = scope.narrow(causes.failures).filter(~pl.col("derived"))
-    losses = scope.narrow(builds.losses)
-    harmed = losses.with_columns(lost=True)
+    harmed = builds.lost_in(scope).with_columns(lost=True)
     if not scope.names_series:
-        unseen = scope.narrow(builds.unseen).with_columns(cause=pl.lit("unknown"))
+        unseen = scope.narrow(builds.unseen, "build_time").with_columns(cause=pl.lit("unknown"))
         harmed = pl.concat([harmed, unseen], how="diagonal")
     harm = harmed.group_by("cause").agg(
         builds_hit=pl.col("build").filter("lost").n_unique(),
@@ -38,9 +37,7 @@ def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
         rerun_cost=pl.col("rerun_cost").sum(),
     )
     found = pl.DataFrame({"cause": CAUSES})
-    within = builds.within(scope)
-    if scope.names_series:
-        within = within.join(losses, left_on=["build", "outcome"], right_on=["build", "cause"], how="semi")
+    within = builds.within(scope).join(harmed, left_on=["build", "outcome"], right_on=["build", "cause"], how="semi")
     lost = within.group_by(cause="outcome").len("builds_lost")
     for more in (lost, failures.group_by("cause").len("failures"), harm):
         found = found.join(more, "cause", how="left", maintain_order="left")

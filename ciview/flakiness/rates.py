@@ -29,7 +29,8 @@ _COUNTS = ("proven_flakes", "builds_lost", "prs_blocked", "ejections")
     number("retry_pass_rate", "The share of its retried or re-run failures that then passed"),
     "derived",
     integer("assumed_runs", "Those of `runs` in which its pass is assumed, because its job passed and left no report"),
-    terminal="test config verdict flake_rate builds_lost flakes runs proven_flakes prs_blocked owner",
+    *VERDICTS.pick("first_flake_commit fixed_at"),
+    terminal="test config verdict flake_rate builds_lost proven_flakes prs_blocked owner",
 )
 def flakiness(outcomes: Outcomes, causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope) -> pl.DataFrame:
     """Each test and job in each config: its verdict, its flake rate with a 95% interval, and its harm.
@@ -56,7 +57,7 @@ def flakiness(outcomes: Outcomes, causes: Causes, builds: Builds, verdicts: pl.D
     frame = scope.of_series.narrow(frame.filter("listed")).join(
         _of_failures(failures, outcomes, scope), "series", how="left"
     )
-    frame = frame.join(_harm(failures, builds), "series", how="left").with_columns(
+    frame = frame.join(_harm(failures, builds, scope), "series", how="left").with_columns(
         pl.col(*_COUNTS).fill_null(0).cast(pl.Int64),
         pl.col("derived").fill_null(False),
         failure_rate=pl.when("has_passed", pl.col("runs") > 0).then(pl.col("failed") / pl.col("runs")),
@@ -93,10 +94,11 @@ def _of_failures(failures: pl.DataFrame, outcomes: Outcomes, scope: Scope) -> pl
     )
 
 
-def _harm(failures: pl.DataFrame, builds: Builds) -> pl.DataFrame:
+def _harm(failures: pl.DataFrame, builds: Builds, scope: Scope) -> pl.DataFrame:
     """What its own flakes and breakages cost. An outage or a change's own failure is not the series' fault."""
     own = failures.filter(pl.col("cause").is_in(["flake", "breakage"]), pl.col("passed_at").is_null())
-    first_tries = builds.jobs.filter("gating", "first_try", status="failed").select("job_id", "build", "in_merge_queue")
+    first_tries = scope.of_jobs.narrow(builds.jobs, "build_time").filter("gating", "first_try", status="failed")
+    first_tries = first_tries.select("job_id", "build", "in_merge_queue")
     lost = own.select("job_id", "series", "pr", "derived").unique().join(first_tries, "job_id")
     losses = builds.losses
     of_jobs = losses.group_by("job_id").agg(job_s=pl.col("rerun_s").sum(), job_cost=pl.col("rerun_cost").sum())

@@ -23,7 +23,7 @@ class Regime(NamedTuple):
     start: int  # Of the last regime that holds a flake.
     clean: int  # Runs since the last flake.
     clean_needed: int  # For it to be flaky no longer.
-    fixed: bool  # Its clean runs are beyond luck. With fewer it is only forgiven.
+    fixed_at: int | None  # The run that took its clean runs beyond luck. With fewer it is only forgiven.
 
 
 def last_regime(flaked: Flags, times: NDArray[np.datetime64]) -> Regime:
@@ -37,7 +37,7 @@ def last_regime(flaked: Flags, times: NDArray[np.datetime64]) -> Regime:
     if rare := int(flaked.sum()) <= _RARE_FLAKES:
         late = np.flatnonzero(times[last:] - times[last] > _FORGIVEN_AFTER)
         needed = min(needed, _FORGIVEN_AFTER_RUNS, *np.maximum(late[:1], _FEWEST_CLEAN).tolist())
-    return Regime(start, clean, needed, fixed=clean >= beyond_luck and not rare)
+    return Regime(start, clean, needed, last + beyond_luck if clean >= beyond_luck and not rare else None)
 
 
 def clean_runs_needed(flakes: int, runs: int) -> int:

@@ -23,14 +23,17 @@ VERDICTS = Shape(
     integer("clean_runs_needed", "How many more would end the verdict `flaky`"),
     time("flaky_since", "When the first flake of the present rate came"),
     text("flaky_after", "The last tested trunk commit of the rate before"),
-    text("flaky_from", "The trunk commit of that first flake"),
+    text("flaky_from", "The first trunk commit at which it flaked at the present rate"),
+    text("first_flake_commit", "The commit of that first flake, on any branch"),
     time("last_flake_at", "When it last flaked"),
+    time("fixed_at", "For the verdict `fixed`, when its clean runs came to be enough"),
+    flag("idle", "Whether its whole config has stopped, but less than four weeks ago"),
     flag("attested", "Whether it has flaked twice, or once with a pass on the same code"),
     time("last_ran", "When it was last seen to pass or fail"),
 )
 _FEWEST_MISSED = 20  # Runs.
-_COUNTS = ("series", "start", "before", "last_flake", "clean_runs", "clean_needed")
-_REGIMES = pl.Schema([*((name, pl.Int64) for name in _COUNTS), ("cured", pl.Boolean)])
+_IDLE = timedelta(days=28)
+_REGIMES = dict.fromkeys(("series", "start", "before", "last_flake", "clean_runs", "clean_needed", "cure"), pl.Int64)
 # One failure that merely looks like a flake is too little to call its series flaky.
 _is_attested = (pl.col("cause") == "flake") & (
     pl.col("proven") | (pl.col("execution").filter(cause="flake").n_unique().over("series") > 1)
@@ -62,7 +65,9 @@ def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
         in_doubt=_in_doubt(outcomes, causes),
         attested=every.is_in(causes.failures.filter(_is_attested)["series"].implode()),
     )
-    frame = _with_rates(frame.with_columns(retired=_retired(frame, ran, outcomes)), tried, flaked, outcomes)
+    frame = frame.join(_stopped_configs(outcomes), "config", how="left", maintain_order="left")
+    frame = frame.with_columns(retired=_retired(frame, ran, outcomes), idle=pl.col("idle").fill_null(False))
+    frame = _with_rates(frame, tried, flaked, outcomes)
     seen = ran - outcomes.assumed
     frame = frame.with_columns(last_ran=outcomes.of_executions(seen.previous(every), "time").to_series())
     frame = frame.with_columns(moved=_moved(outcomes, seen, ran))
@@ -76,7 +81,7 @@ def verdicts_of(outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
         .when("cured").then(pl.lit("fixed"))
         .otherwise(pl.lit("healthy"))
     )  # fmt: skip
-    return VERDICTS.of(frame.with_columns(verdict=verdict))
+    return VERDICTS.of(frame.with_columns(verdict=verdict, fixed_at=pl.when(verdict == "fixed").then("fixed_at")))
 
 
 def _in_doubt(outcomes: Outcomes, causes: Causes) -> pl.Series:
@@ -110,11 +115,11 @@ def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:
     newest = pl.lit(outcomes.executions["time"].max(), frame["last_ran"].dtype)
     left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
     for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
-    stopped = pl.col("config").is_in(_stopped_configs(outcomes).implode())
+    stopped = pl.col("stopped").fill_null(False)
     return frame.select(pl.col("has_run") & ((for_days & left_behind) | stopped)).to_series()
 
 
-def _stopped_configs(outcomes: Outcomes) -> pl.Series:
+def _stopped_configs(outcomes: Outcomes) -> pl.DataFrame:
     """A holiday is a long gap in time but not in runs, so either may show that the present gap is too long."""
     began = pl.col("time").min().over("run")
     every = outcomes.executions.with_columns(nth=began.rank("dense").cast(pl.Int64))
@@ -124,7 +129,7 @@ def _stopped_configs(outcomes: Outcomes) -> pl.Series:
     idle, missed = pl.col("newest").max() - pl.col("time").max(), pl.col("runs").max() - pl.col("nth").max()
     overdue = idle > pl.max_horizontal(pl.lit(timedelta(days=5)), 5 * gaps.median())
     unheard_of = (idle > 2 * gaps.max()).fill_null(True) | (missed > (2 * skips.max()).clip(_FEWEST_MISSED))
-    return active.group_by("config").agg(stopped=overdue & unheard_of).filter("stopped")["config"]
+    return active.group_by("config").agg(stopped=overdue & unheard_of, idle=idle <= _IDLE).filter("stopped")
 
 
 def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Outcomes) -> pl.DataFrame:
@@ -132,22 +137,26 @@ def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Ou
     for series in np.flatnonzero(flaked.count(frame["series"])).tolist():
         own = np.flatnonzero(tried.row(series))
         executions = own + tried.layout.first[series]
-        start, clean, needed, fixed = last_regime(flaked.row(series)[own], times[executions])
+        start, clean, needed, fixed_at = last_regime(flaked.row(series)[own], times[executions])
         before = int(executions[start - 1]) if start else -1
-        rows.append((series, int(executions[start]), before, int(executions[-1 - clean]), clean, needed, fixed))
+        cure = None if fixed_at is None else int(executions[fixed_at])
+        rows.append((series, int(executions[start]), before, int(executions[-1 - clean]), clean, needed, cure))
     frame = frame.join(pl.DataFrame(rows, _REGIMES, orient="row"), "series", how="left", maintain_order="left")
     every, since = frame["series"], frame["start"].fill_null(pl.Series(tried.layout.first))
-    began = outcomes.of_executions(flaked.next(every, since), "position", "time")
+    began = outcomes.of_executions(flaked.next(every, since), "commit", "time")
+    on_trunk = flaked & outcomes.where("trunk")
     frame = frame.with_columns(
         last_flake_at=outcomes.of_executions(frame["last_flake"], "time").to_series(),
         flaky_since=began["time"],
-        flaky_from=_trunk_commits(began, outcomes),
+        first_flake_commit=began["commit"],
+        flaky_from=outcomes.of_executions(on_trunk.next(every, since), "commit").to_series(),
+        fixed_at=outcomes.of_executions(frame["cure"], "time").to_series(),
         flaky_after=_trunk_commits(outcomes.of_executions(frame["before"], "position"), outcomes),
     )
     to_go = pl.when("attested").then(pl.col("clean_needed") - pl.col("clean_runs"))
     frame = frame.with_columns(
         flaky=(to_go > 0).fill_null(False),
-        cured=pl.col("cured").fill_null(False),
+        cured=pl.col("cure").is_not_null(),
         clean_runs_needed=pl.when(to_go > 0).then(to_go),
     )
     frame = frame.with_columns(seen_mended=_seen_mended(frame, since, tried, flaked, outcomes))
@@ -161,7 +170,7 @@ def _with_rates(frame: pl.DataFrame, tried: Bitmap, flaked: Bitmap, outcomes: Ou
     frame = frame.with_columns(
         flake_rate=pl.col("regime_flakes") / runs, flake_low=low, flake_high=pl.when(runs > 0).then(high)
     )
-    return frame.drop("start", "before", "last_flake", "clean_needed")
+    return frame.drop("start", "before", "last_flake", "clean_needed", "cure")
 
 
 def _seen_mended(frame: pl.DataFrame, since: pl.Series, tried: Bitmap, flaked: Bitmap, outcomes: Outcomes) -> pl.Series:

@@ -8,7 +8,15 @@ from typing import Any
 import polars as pl
 
 from ciview.frames import Shape
-from ciview.text.figures import duration, figure, number, share_with_interval, short_commit
+from ciview.text.figures import (
+    duration,
+    figure,
+    interval_label,
+    number,
+    share_counts,
+    share_with_interval,
+    short_commit,
+)
 from ciview.text.plain import plain
 from ciview.text.tables import flattened
 
@@ -28,7 +36,9 @@ def readable(frame: pl.DataFrame, shape: Shape | None = None) -> pl.DataFrame:
         )
     names = shape.terminal or frame.columns
     cells = {name: [_cell(name, row) for row in rows] for name in names}
-    return pl.DataFrame({heading(name): texts for name, texts in cells.items() if any(texts)})
+    return pl.DataFrame(
+        {heading(name) + interval_label(name, frame.columns): texts for name, texts in cells.items() if any(texts)}
+    )
 
 
 def _cell(name: str, row: dict[str, Any]) -> str:
@@ -42,7 +52,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
         return stand_ins.get(name, "")
     if name.endswith(("_rate", "_pct")):
         share, interval = share_with_interval(name, row)
-        return f"{share} ({interval})" if interval else share
+        return ", ".join(filter(None, [f"{share} ({interval})" if interval else share, share_counts(name, row)]))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):

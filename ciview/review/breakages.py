@@ -10,8 +10,9 @@ from ciview.causes import Causes
 from ciview.causes.changes import Changes
 from ciview.causes.shapes import BREAKAGES
 from ciview.flakiness.builds import Builds
+from ciview.flakiness.standing import breakages_today
 from ciview.formats.logs import versions
-from ciview.frames import Scope, text, texts, view
+from ciview.frames import Scope, text, texts, time, view
 from ciview.store import reads
 from ciview.store.database import Store
 from ciview.timeline.outcomes import Outcomes
@@ -35,6 +36,7 @@ _MOST_SUSPECTS = 200
     "owner derived evidence_url",
     *BREAKAGES.pick("fix_assumed failed_before came_back reverted_by"),
     texts("ranked_suspects", "The suspects that changed code, the nearest to the test and its stack frames first"),
+    time("last_seen", "When it last failed"),
     terminal="test config first_bad fixed_by started_at title last_good external owner",
 )
 def breakages(
@@ -42,21 +44,22 @@ def breakages(
 ) -> pl.DataFrame:
     """Each stretch in which a test or job was broken, with its last good, first bad and fixing commit.
 
-    Filters keep those with such a failure. Open ones come first; one whose series no longer runs is not open.
+    Filters keep those with such a failure, and `since` also those that were still open then. Open ones come first,
+    each with its newest message. One whose test was taken out is not open; nor is one whose job stopped four weeks ago.
     """
     own = causes.failures.drop_nulls("breakage")
-    found = causes.breakages.join(scope.narrow(own), "breakage", how="semi").join(outcomes.named, "series")
-    titles = own.group_by("breakage", "cluster").agg(pl.col("title").min())
-    lost = own.join(builds.jobs.filter("gating", "first_try").select("job_id", "build"), "job_id", how="left")
+    found = breakages_today(causes, verdicts).join(scope.at_any_time.narrow(own), "breakage", how="semi")
+    window = Scope(scope.since)
+    found = found.filter(pl.col("open") | window.admits("ended_at") | window.admits("last_seen"))
+    first_tries = window.narrow(builds.jobs, "build_time").filter("gating", "first_try").select("job_id", "build")
+    lost = own.join(first_tries, "job_id", how="left")
     facts = lost.group_by("breakage").agg(
         builds_lost=pl.col("build").drop_nulls().n_unique(), derived=pl.col("derived").all()
     )
     found = (
-        found.join(titles, ["breakage", "cluster"])
+        found.join(outcomes.named, "series")
         .join(facts, "breakage")
-        .join(verdicts.select("series", "verdict"), "series")
         .join(timeline.commits.select("subject", "author", first_bad="commit"), "first_bad", how="left")
-        .with_columns(open=pl.col("open") & (pl.col("verdict") != "retired"))
     )
     found = found.with_columns(
         suspects=_suspects(found, timeline.commits),

@@ -7,10 +7,10 @@ from datetime import timedelta
 import polars as pl
 
 from ciview.causes import CAUSES, Causes
-from ciview.causes.shapes import FAILURES_BY_CAUSE
+from ciview.causes.shapes import FAILURES_BY_CAUSE, has_message
 from ciview.clusters.user_rules import SIGNED
 from ciview.flakiness.builds import Builds
-from ciview.frames import Scope, integer, text, texts, time, view
+from ciview.frames import Scope, flag, integer, text, texts, time, view
 from ciview.frames.statistics import commonest, wilson
 from ciview.timeline.outcomes import Outcomes
 
@@ -39,6 +39,7 @@ _MOSTLY = 0.8
     "headline excerpt",
     text("url", "That failure's page"),
     *SIGNED.pick("ticket"),
+    flag("has_message", "Whether its failures left a message or a log. If not, it only says where they happened"),
     terminal="title failures tests builds_lost cause trend last_seen runs cluster",
 )
 def clusters(outcomes: Outcomes, causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
@@ -50,6 +51,7 @@ def clusters(outcomes: Outcomes, causes: Causes, builds: Builds, scope: Scope) -
         commonest("cause"),
         *((pl.col("cause") == cause).sum().alias(cause) for cause in CAUSES),
         pl.col("headline", "excerpt", "url", "ticket").last(),
+        has_message=has_message.any(),
         failures=pl.len(),
         tests=pl.col("test").drop_nulls().n_unique(),
         runs=pl.col("run").n_unique(),
@@ -59,7 +61,7 @@ def clusters(outcomes: Outcomes, causes: Causes, builds: Builds, scope: Scope) -
         example=pl.coalesce("test", "job").last(),
     )
     firsts = every.group_by("cluster").agg(first_seen=pl.col("time").min(), first_commit=pl.col("commit").first())
-    lost = scope.narrow(builds.losses).group_by("cluster").agg(builds_lost=pl.col("build").n_unique())
+    lost = builds.lost_in(scope).group_by("cluster").agg(builds_lost=pl.col("build").n_unique())
     for more in (
         firsts,
         lost,

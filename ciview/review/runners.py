@@ -22,7 +22,7 @@ _FALSE_ALARMS = 0.01  # Over all runners.
     integer("peer_jobs", "The jobs of the same configs on others of its kind"),
     integer("peer_failures", "Their infrastructure failures"),
     number("peers_rate", "Their share"),
-    flag("suspect", "Whether it fails more than its peers, beyond chance"),
+    flag("suspect", "Whether it fails more than its peers beyond chance, in all or in one way"),
     number("queued_s", "Its jobs' median wait"),
     number("queued_p90_s", "The wait that nine jobs in ten stay within"),
     terminal="runner jobs infrastructure_rate peers_rate suspect queued_s infrastructure_failures",
@@ -37,13 +37,18 @@ def runners(outcomes: Outcomes, causes: Causes, scope: Scope) -> pl.DataFrame:
     jobs = jobs.with_columns(
         hit=pl.col("job_id").is_in(hit.implode()), pool=pl.col("labels").list.join(", ").replace("", None)
     )
-    machines = _against_peers(jobs, "runner").filter(pl.col("jobs") > 1)
+    # `fixes` names these, so they must be suspects here too.
+    blamed = pl.col("runner").is_in(
+        jobs.join(causes.failures.filter("follows_runner"), "job_id", how="semi")["runner"].implode()
+    )
+    machines = _against_peers(jobs, "runner").filter((pl.col("jobs") > 1) | blamed)
     found = pl.concat([machines, _against_peers(jobs, "pool")])
     chance = chance_of_excess(*found.select("infrastructure_failures", "jobs", "peer_failures", "peer_jobs"))
     found = found.with_columns(
         infrastructure_rate=pl.col("infrastructure_failures") / pl.col("jobs"),
         peers_rate=(pl.col("peer_failures") / pl.col("peer_jobs")).fill_nan(None),
-        suspect=pl.Series(chance * found.height < _FALSE_ALARMS, dtype=pl.Boolean),
+        suspect=(blamed & (pl.col("kind") == "runner"))
+        | pl.Series(chance * found.height < _FALSE_ALARMS, dtype=pl.Boolean),
     )
     return found.sort(~pl.col("suspect"), -pl.col("infrastructure_rate"), -pl.col("jobs"), "kind", "runner")
 

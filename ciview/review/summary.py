@@ -17,8 +17,10 @@ from ciview.flakiness.untested import without_results
 from ciview.frames import Scope, integer, number, text, view
 from ciview.frames.columns import Column
 from ciview.frames.statistics import wilson
+from ciview.review.trunk import is_red, red_spans, results_on_trunk
 from ciview.review.window import WEEK
 from ciview.text.figures import count
+from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
 
 _WINDOWS = 8
@@ -61,7 +63,9 @@ class _Window:
     filters="since until branch workflow config",
     span=WEEK,
 )
-def summary(timeline: Timeline, builds: Builds, benchmark_fit: Fit, scope: Scope) -> pl.DataFrame:
+def summary(
+    timeline: Timeline, outcomes: Outcomes, builds: Builds, verdicts: pl.DataFrame, benchmark_fit: Fit, scope: Scope
+) -> pl.DataFrame:
     """The figures of the weekly review. Its window is the last seven days, unless `since` is given.
 
     It is of whole builds, so it takes no `test` or `owner`; `costs` and `fixes` do. As Markdown it is a digest.
@@ -70,8 +74,8 @@ def summary(timeline: Timeline, builds: Builds, benchmark_fit: Fit, scope: Scope
     windows = _windows(scope.since, end)
     scope = scope.at_any_time
     decided = builds.within(scope).drop_nulls("first_try_green")
-    jobs, losses = scope.narrow(builds.jobs), scope.narrow(builds.losses)
-    trunk, red = decided.filter("trunk"), _red_spans(jobs, end)
+    jobs, losses = scope.narrow(builds.jobs), builds.lost_in(scope).with_columns(time="build_time")
+    trunk, results = decided.filter("trunk"), results_on_trunk(jobs, outcomes, verdicts)
     values = scope.of_runs.narrow(timeline.measurements).select(time="measured_at")
     slower = measured_in(find_changes(benchmark_fit), timeline, scope).filter(direction="regression", cause="commit")
     slower = Scope(config=scope.config).narrow(slower.with_columns(config="suite"))
@@ -80,12 +84,12 @@ def summary(timeline: Timeline, builds: Builds, benchmark_fit: Fit, scope: Scope
     def add(
         figure: str,
         unit: str,
-        needs: pl.DataFrame,
+        needs: pl.DataFrame | None,
         value: Callable[[_Window], object],
         detail: str | None = None,
         **typed: object,
     ) -> None:
-        history = [value(window) if window.of(needs).height else None for window in windows]
+        history = [value(window) if needs is None or window.of(needs).height else None for window in windows]
         detail = _NEEDS.get(figure) if history[-1] is None else detail
         row = {"figure": figure, "value": history[-1], "previous": history[-2], "unit": unit, "detail": detail}
         rows.append(row | {"history": history} | typed)
@@ -102,7 +106,13 @@ def summary(timeline: Timeline, builds: Builds, benchmark_fit: Fit, scope: Scope
         whole=now[1],
         trend=trend,
     )
-    add("hours trunk was red", "hours", trunk.drop_nulls("time"), lambda w: _hours_within(red, w))
+    red = red_spans(results, end)
+
+    def hours_red(window: _Window) -> float | None:
+        hours = _hours_within(red, window)
+        return hours if hours or window.of(trunk).height else None  # It stays red through a window with no build.
+
+    add("hours trunk was red", "hours", None, hours_red, "and still is" if is_red(results) else None)
     flaked = losses.filter(cause="flake").drop_nulls("pr")
     tested = count(windows[-1].of(decided)["pr"].drop_nulls().n_unique(), "pull request")
     add(
@@ -157,24 +167,6 @@ def _trend(before: tuple[int, int], now: tuple[int, int]) -> str | None:
     if share_before - share > ((high - share) ** 2 + (share_before - low_before) ** 2) ** 0.5:
         return "worse"
     return "steady"
-
-
-def _red_spans(jobs: pl.DataFrame, end: datetime | None) -> list[tuple[datetime, datetime]]:
-    """When a gating config's newest trunk run was red, even after its re-runs. One that stopped is not red for ever."""
-    trunk = jobs.filter("trunk", "gating", pl.col("status").is_in(["passed", "failed"])).drop_nulls("time")
-    runs = trunk.group_by("config", "position", "run").agg(
-        pl.col("time").min(), red=(pl.col("last_try") & (pl.col("status") == "failed")).any()
-    )
-    runs = runs.sort("position", "time", "run").with_columns(pl.col("time").cum_max().over("config"))
-    patience = pl.max_horizontal(pl.col("time").diff().max().over("config"), pl.duration(days=7))
-    at_most = pl.min_horizontal(pl.col("time") + patience, pl.lit(end, runs["time"].dtype))
-    return (
-        runs.with_columns(until=pl.col("time").shift(-1).over("config").fill_null(at_most))
-        .filter("red")
-        .sort("time")
-        .select("time", "until")
-        .rows()
-    )
 
 
 def _hours_within(spans: list[tuple[datetime, datetime]], window: _Window) -> float | None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABSURD = 1e15
 _INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
+_COUNTS = {"flake_rate": ("regime_flakes", "regime_runs"), "peers_rate": ("peer_failures", "peer_jobs")}
 
 
 def percent(share: float) -> str:
@@ -42,6 +43,17 @@ def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
 
     low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
     return write(row[name]), "" if low is None or high is None else f"{write(low)[:-1]} to {write(high)[:-1]}"
+
+
+def share_counts(name: str, row: Mapping[str, Any]) -> str:
+    """A rate's own numerator and denominator, if the row has them. Its other counts may be of another period."""
+    part, whole = (row.get(column) for column in _COUNTS.get(name, ("", "")))
+    return f"{part:,} of {whole:,}" if whole else ""
+
+
+def interval_label(name: str, columns: Container[str]) -> str:
+    """For the heading of a column that is shown with its interval."""
+    return " (95% interval)" if name in _INTERVALS and _INTERVALS[name][0] in columns else ""
 
 
 def short_commit(name: str) -> str:

@@ -30,14 +30,14 @@ def test_a_steady_flake_is_seldom_cut_or_called_fixed(rate):
     histories = np.random.default_rng(1).random((400, 400)) < rate
     regimes = [last_regime(flaked, HOURLY) for flaked in histories if flaked.any()]
     assert np.mean([regime.start > 0 for regime in regimes]) < 0.03
-    assert np.mean([regime.fixed for regime in regimes]) < 0.015
+    assert np.mean([regime.fixed_at is not None for regime in regimes]) < 0.015
 
 
 def test_a_steady_flake_too_rare_to_show_in_299_runs_is_forgiven_but_not_called_fixed():
     histories = np.random.default_rng(3).random((300, 3000)) < 0.004
     regimes = [last_regime(flaked, HOURLY[0] + np.arange(3000)) for flaked in histories]
     assert np.mean([regime.clean >= regime.clean_needed for regime in regimes]) > 0.2
-    assert np.mean([regime.fixed for regime in regimes]) < 0.015
+    assert np.mean([regime.fixed_at is not None for regime in regimes]) < 0.015
 
 
 def test_an_onset_is_found_near_where_it_was_planted():
