@@ -18,6 +18,7 @@ _TYPES: dict[object, str] = {
     pl.Int64: "integer",
     pl.Int32: "integer",
     pl.Float64: "number",
+    pl.Date: "date",
     pl.Boolean: "boolean",
 }
 _OPENING = """# Every view, table and column
