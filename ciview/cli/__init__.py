@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from ciview.cli import export, load, notebooks, publish, pull, show
+from ciview.cli import decide, export, load, notebooks, publish, pull, show
 from ciview.cli.terminal import warn
 from ciview.errors import CiviewError, UsageError
 
@@ -27,6 +27,7 @@ for _command in (
     load.loads,
     show.show,
     show.sql,
+    decide.decide,
     notebooks.lab,
     notebooks.report,
     publish.publish,

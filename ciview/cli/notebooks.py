@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from ciview.cli.names import no_such
 from ciview.cli.options import Db, Project, SettingsFile, Since, Until, history
 from ciview.cli.terminal import progress_bar, say, warn
 from ciview.disk.paths import default_database, home_of
 from ciview.errors import UsageError
-from ciview.settings import settings_for
+from ciview.settings import Settings, settings_for
 from ciview.text.figures import count
 
 if TYPE_CHECKING:
+    from ciview.history import History
     from ciview.report.site import Subject
 
 _DEMO_PAGES = 6
@@ -81,6 +83,7 @@ def report(
     parameter: Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set one.")] = None,
     since: Since = None,
     until: Until = None,
+    owner: Annotated[str | None, Option(metavar="NAME", help="One team's page: only what it owns.")] = None,
     whole_site: Annotated[bool, Option("--all", help="Write a linked site into the folder that -o names.")] = False,
     pages: Annotated[int, Option(metavar="N", min=0, help="With --all: at most so many tests and commits.")] = 60,
     db: Db = None,
@@ -94,9 +97,11 @@ def report(
         raise UsageError(f"-p takes NAME=VALUE, not {malformed[0]!r}")
     if whole_site and notebook != "weekly":
         raise UsageError(f"--all writes the standard pages; leave it out to write {notebook}")
+    if whole_site and owner is not None:
+        raise UsageError("--all writes the whole project's pages; leave it out to write one owner's")
     parameters = dict(pair.split("=", 1) for pair in parameter or ())
-    parameters |= {name: value for name, value in (("since", since), ("until", until)) if value}
-    subject = _subject(db, project, settings)
+    parameters |= {name: value for name, value in (("since", since), ("until", until), ("owner", owner)) if value}
+    subject = _subject(db, project, settings, owner)
     if whole_site:
         target = Path(output or "report")
         with progress_bar("Pages") as progress:
@@ -115,7 +120,7 @@ def report(
     say(f"Wrote {target}")
 
 
-def _subject(db: Path | None, project: str | None, settings: Path | None) -> Subject:
+def _subject(db: Path | None, project: str | None, settings: Path | None, owner: str | None) -> Subject:
     from ciview.report.site import Subject
     from ciview.store.database import choose_project
 
@@ -126,8 +131,24 @@ def _subject(db: Path | None, project: str | None, settings: Path | None) -> Sub
         warn(f"There is no database at {_near(database)}, so this shows the simulated demo.")
         database, project, settings = demo_database(), None, None
     choose_project(database, project)
-    simulated = settings_for(database, settings).simulated
-    return Subject(_variables(database, project, settings), simulated, _own_notebooks(), lambda text: warn(text, None))
+    found = settings_for(database, settings)
+    if owner is not None:
+        _check_owner(owner, history(database, project, settings), found)
+    variables = _variables(database, project, settings)
+    return Subject(variables, found.simulated, _own_notebooks(), lambda text: warn(text, None))
+
+
+def _check_owner(owner: str, ci: History, settings: Settings) -> None:
+    """A misspelt owner would get a page with nothing wrong on it."""
+    import polars as pl
+
+    from ciview.frames import Scope
+
+    named = {*ci.flakiness()["owner"].drop_nulls(), *(each.owner for each in settings.decisions if each.owner)}
+    if not named:
+        raise UsageError("nothing has an owner; name some in CODEOWNERS, or under [owners] in ciview.toml")
+    if Scope(owner=owner).narrow(pl.DataFrame({"owner": list(named)})).is_empty():
+        raise UsageError(no_such("owner", owner, {each for owners in named for each in owners.split()}))
 
 
 def _is_named(db: Path | None) -> bool:
