@@ -16,6 +16,7 @@ from ciview.report.run_page import run_page
 from ciview.report.skip_lists import skip_list
 from ciview.report.triage_comment import headline, triage_comment
 from ciview.review.revision import Revision
+from ciview.sources.bazel import missing_targets
 from ciview.text.figures import count, short_commit
 from ciview.views import VIEWS
 
@@ -48,8 +49,20 @@ def print_triage(triage: pl.DataFrame, revision: Revision, limit: int | None) ->
 
 
 def runner_arguments(ci: History, quarantine: pl.DataFrame, runner: str) -> str:
-    tests = quarantine.filter(~pl.col("ready"))["test"].unique()
+    """A decision stands until the team ends it, even when its test is ready."""
+    tests = quarantine.filter(~pl.col("ready") | pl.col("how").eq_missing("decided"))["test"].unique()
     lines, left_out = skip_list(runner, set(tests), ci.flakiness()["test"].drop_nulls().unique())
     if left_out:
         warn(f"Left out {count(len(left_out), 'test')} that cannot be named to {runner}, such as {left_out[0]}")
-    return "\n".join(lines)
+    return "\n".join(_existing(lines) if runner == "bazel" and lines else lines)
+
+
+def _existing(patterns: list[str]) -> list[str]:
+    """Bazel runs nothing if it is told to leave out a target that does not exist."""
+    gone = missing_targets([pattern.removeprefix("-") for pattern in patterns])
+    if gone is None:
+        warn("Bazel could not be asked here which targets exist. One that is gone stops it: use --for bazel-query")
+        return patterns
+    if gone:
+        warn(f"Left out {count(len(gone), 'target')} that this workspace lacks, such as {min(gone)}")
+    return [pattern for pattern in patterns if pattern.removeprefix("-") not in gone]

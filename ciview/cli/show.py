@@ -28,6 +28,9 @@ class Runner(StrEnum):
     pytest = "pytest"
     go = "go"
     bazel = "bazel"
+    bazel_query = "bazel-query"
+    maven = "maven"
+    gradle = "gradle"
 
 
 Rules = Annotated[
@@ -77,6 +80,7 @@ def show(
     runner: Annotated[
         Runner | None, Option("--for", help="quarantine: print what makes this runner skip them.")
     ] = None,
+    in_force: Annotated[bool, Option("--in-force", help="quarantine: leave out what ciview only recommends.")] = False,
     format: OutputFormat = Format.table,
     limit: _Limit = None,
     db: Db = None,
@@ -102,10 +106,13 @@ def show(
         ("fail-on-regression", fail_on_regression, "compare"),
         ("fail-on-new", fail_on_new, "triage"),
         ("for", runner, "quarantine"),
+        ("in-force", in_force, "quarantine"),
     ):
         if used and view != its_view:
             raise UsageError(f"{view} does not take --{flag}")
     frame = getattr(ci, view)(**given)
+    if in_force:
+        frame = frame.filter("in_force")
     for note in ci.notes():
         warn(note)
     if runner:

@@ -1,4 +1,4 @@
-"""The quarantine as arguments for a test runner. A name that cannot be written safely is left out, and reported."""
+"""The quarantine as a test runner takes it. A name that cannot be written safely is left out, and reported."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ _PYTEST = re.compile(r"(?P<place>\w[\w./-]*)::(?P<names>(?:\w+::)*test\w*)(?P<ca
 _GO = re.compile(r"(?:\S+?::)?((?:Test|Example|Fuzz)\w*(?:/[!-~]+)?)")
 _GO_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _BAZEL = re.compile(r"(?:\w+:)?((?:@@?[\w.+-]*)?//[\w./-]*(?::[\w./+=,@-]+)?)")  # Ray puts the system first.
+# A class, or its method with any parameters: shop.CartTest::rate(boolean)[2].
+_JAVA = re.compile(r"(?P<place>(?:\w+\.)*[A-Z][\w$]*)(?:::(?P<method>[^\W\d][\w$]*)(?:[(\[].*| \(\d+\))?)?")
 
 
 class _SkipList(NamedTuple):
@@ -21,15 +23,49 @@ def skip_list(runner: str, tests: Collection[str], every_test: Iterable[str]) ->
     """`every_test` shows which others a name could be taken for."""
     if runner == "pytest":
         return _for_pytest(tests, every_test)
-    found = {test: (_GO if runner == "go" else _BAZEL).fullmatch(test) for test in tests}
-    names = sorted({match[1] for match in found.values() if match})
-    lines = _for_go(names) if runner == "go" else [f"-{label}" for label in names]
-    return _SkipList(lines, sorted(test for test, match in found.items() if not match))
+    pattern, write = {
+        "go": (_GO, _for_go),
+        "bazel": (_BAZEL, _for_bazel),
+        "bazel-query": (_BAZEL, _for_bazel_query),
+        "maven": (_JAVA, _for_maven),
+        "gradle": (_JAVA, _for_gradle),
+    }[runner]
+    found = {test: pattern.fullmatch(test) for test in tests}
+    names = sorted({"#".join(filter(None, match.groups())) for match in found.values() if match})
+    return _SkipList(write(names), sorted(test for test, match in found.items() if not match))
+
+
+def _for_bazel(labels: list[str]) -> list[str]:
+    return [f"-{label}" for label in labels]
+
+
+def _for_bazel_query(labels: list[str]) -> list[str]:
+    """The tests to run. A pattern that matches no target is no error, as a label that names none is."""
+    full = (label if ":" in label else f"{label}:{label.rpartition('/')[2]}" for label in labels)
+    exact = "|".join(re.sub(r"[.+]", r"[\g<0>]", re.sub(r"^@+//", "//", label)) for label in full)
+    return [rf'tests(//...) except attr(tags, "[\[ ]manual[,\]]", //...) except filter("^({exact})$", //...)']
+
+
+def _for_maven(names: list[str]) -> list[str]:
+    """Surefire's excludes file, since -Dtest would replace the build's own includes and excludes."""
+    return _without_parents(names, "#")
+
+
+def _for_gradle(names: list[str]) -> list[str]:
+    """An init script, since no flag excludes a test. A project may have no test left."""
+    excluded = (f"excludeTestsMatching('{name.replace('#', '.')}')" for name in _without_parents(names, "#"))
+    filters = [f"        filter.{each}" for each in (*excluded, "failOnNoMatchingTests = false")] if names else []
+    return ["allprojects {", "    tasks.withType(Test).configureEach {", *filters, "    }", "}"]
+
+
+def _without_parents(names: list[str], joint: str) -> list[str]:
+    """A test fails when its subtest does, as a class does with its method. Then only the part is skipped."""
+    return [name for name in names if not any(other.startswith(name + joint) for other in names)]
 
 
 def _for_go(names: list[str]) -> list[str]:
-    """One pattern for -skip. A test fails when its subtest does, and then only the subtest is skipped."""
-    leaves = (name for name in names if not any(other.startswith(f"{name}/") for other in names))
+    """One pattern for -skip."""
+    leaves = _without_parents(names, "/")
     exact = ("/".join("^" + _GO_SPECIAL.sub(r"\\\g<0>", part) + "$" for part in name.split("/")) for name in leaves)
     return ["|".join(exact)] if names else []
 
