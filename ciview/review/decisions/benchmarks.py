@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import timedelta
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from ciview.review.decisions.findings import Finding, day_after, has_stopped
 from ciview.settings import Decision
 
 _PATIENCE = 10  # Measured commits, by which the step of a fix should have been found.
+_OLD_NEWS = timedelta(days=30)  # No decision is about a regression that was undone so long before.
 
 
 def follow_benchmark(decision: Decision, points: pl.DataFrame, changes: pl.DataFrame, runs: pl.DataFrame) -> Finding:
@@ -24,12 +26,14 @@ def follow_benchmark(decision: Decision, points: pl.DataFrame, changes: pl.DataF
         stopped=has_stopped(points["time"], runs["time"]),
     )
     real = pl.col("cause").is_in(["commit", "unknown", "drift"])  # Not a new machine, unit or definition.
-    regressions = changes.filter(named, real, direction="regression")
+    repairs = points.group_by(undone_by="commit").agg(undone_at=pl.col("time").min())
+    regressions = changes.filter(named, real, direction="regression").join(repairs, "undone_by", how="left")
+    regressions = regressions.filter((day_after(decision) - pl.col("undone_at") < _OLD_NEWS).fill_null(True))
     new = regressions.filter(later, "confirmed", ~pl.col("undone"))
     steps = new if new.height else regressions.filter(~later).filter(pl.col("position") == pl.col("position").max())
     if steps.is_empty():
         return found
-    step = steps.sort("undone", -pl.col("change_pct").abs(), nulls_last=True).row(0, named=True)
+    step = steps.sort("undone", -pl.col("change_pct").abs(), "benchmark", nulls_last=True).row(0, named=True)
     return replace(
         found,
         cause="regression",
@@ -38,5 +42,5 @@ def follow_benchmark(decision: Decision, points: pl.DataFrame, changes: pl.DataF
         worse=not new.is_empty(),
         persists=not new.is_empty() or (not step["undone"] and found.runs >= _PATIENCE),
         mended=step["undone"],
-        mended_at=points.filter(pl.col("commit").eq_missing(step["undone_by"])).select(pl.col("time").min()).item(),
+        mended_at=step["undone_at"],
     )

@@ -1,4 +1,4 @@
-"""What the history shows of a decision's subject, the outcome that this gives, and the evidence in words."""
+"""What the history shows of a decision's subject, and the outcome that this gives."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 
 from ciview.settings import Decision
-from ciview.text.figures import count, percent
 
 _MISSED_GAPS, _FEWEST_MISSED, _SHORTEST_SILENCE = 8, 5, timedelta(days=2)
 
@@ -20,11 +19,18 @@ class Finding:
     names: tuple[str, ...] = ()
     subject_owner: str | None = None
     cause: str | None = None  # None if nothing was ever wrong with it.
+    configs: int = 0
     runs: int = 0
     failures: int = 0
-    earlier_rate: float | None = None
+    other_failures: int = 0
+    earlier_runs: int = 0
+    earlier_failures: int = 0
+    recent_runs: int = 0
+    recent_failures: int = 0
+    config: str | None = None
     clean_runs: int | None = None
     assumed_runs: int | None = None
+    unreported_runs: int = 0
     clean_runs_needed: int | None = None
     change_pct: float | None = None
     last_seen: datetime | None = None
@@ -36,6 +42,7 @@ class Finding:
     mended: bool = False
     mended_at: datetime | None = None
     unseen: bool = False  # That it mended rests on assumed passes.
+    hidden: bool = False  # Enough runs failed with no report to hold all its old failures.
 
 
 def day_after(decision: Decision) -> datetime:
@@ -62,59 +69,11 @@ def outcome_of(decision: Decision, found: Finding, now: datetime | None) -> str:
         return "came_back" if found.worse else "stopped_running" if found.stopped else "overdue" if late else "held"
     if decision.action == "fixed" and found.persists:
         return "came_back"
+    mended = found.mended and found.runs > 0
+    if mended and not (found.unseen or found.hidden):  # Even if it was removed later.
+        return "held"
     if found.stopped and decision.action != "quarantined":  # A quarantine often stops it on purpose.
         return "stopped_running"
-    mended = found.mended and found.runs > 0 and not found.stopped
-    if mended and not found.unseen:
-        return "held"
     if decision.action == "fixed":
         return "unknown" if mended or found.cause is None else "too_early"
     return "overdue" if late else "open"
-
-
-def evidence_of(decision: Decision, found: Finding, now: datetime | None) -> str:
-    if not found.names:
-        return f"no {decision.kind} of this name is in the history"
-    if now is None:
-        return "the history has no times"
-    facts = _of_benchmark(decision, found) if decision.kind == "benchmark" else _of_failures(decision, found)
-    if found.stopped:
-        where = " where it failed" if found.cause and decision.kind in ("test", "cluster") else ""
-        facts.append(f"has not run{where}" + (f" since {found.last_ran:%Y-%m-%d}" if found.last_ran else ""))
-    return "; ".join(facts)
-
-
-def _of_failures(decision: Decision, found: Finding) -> list[str]:
-    if found.cause is None:
-        return ["no failure of its own is in the history"]
-    if not found.runs:
-        return [] if found.stopped else ["no run since the decision has shown it to pass or fail"]
-    if found.failures:
-        facts = [f"failed in {found.failures:,} of {count(found.runs, 'run')} since the decision"]
-        facts[0] += f", last on {found.last_seen:%Y-%m-%d}"
-    else:
-        facts = [f"last failed on {found.last_seen:%Y-%m-%d}"] if found.last_seen else []
-    if decision.action == "accepted" and found.earlier_rate is not None:
-        facts.append(f"{'worse' if found.worse else 'not clearly worse'} than the {percent(found.earlier_rate)} before")
-    elif found.clean_runs and (found.mended or not found.failures):
-        facts.append(f"{count(found.clean_runs, 'clean run')} since then")
-        if found.assumed_runs:
-            share = "all" if found.assumed_runs == found.clean_runs else f"{found.assumed_runs:,}"
-            facts[-1] += f", {share} assumed from passing jobs"
-        if found.clean_runs_needed and not found.stopped:
-            facts.append(f"{found.clean_runs_needed:,} more needed")
-        elif found.unseen:
-            facts.append("a disabled test would look the same")
-    return facts
-
-
-def _of_benchmark(decision: Decision, found: Finding) -> list[str]:
-    if found.last_seen is None:
-        return ["no regression of it is in the history"]
-    size = "" if found.change_pct is None else f" of {percent(abs(found.change_pct) / 100)}"
-    step = f"regression{size} on {found.last_seen:%Y-%m-%d}"
-    if found.worse:
-        return [f"a new {step}"]
-    if found.mended:
-        return [f"the {step} was undone"]
-    return [f"the {step} stands, {count(found.runs, 'run')} after the decision"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from ciview.timeline.renames import renamed
 from ciview.timeline.timeline import Timeline
 
 _FALSE_ALARMS = 0.01  # That what was accepted has got worse.
+_FEWEST_UNREPORTED = 2
 
 
 class FollowUp(NamedTuple):
@@ -46,10 +47,10 @@ def follow_ups_of(
 def decided_failures(follow_ups: Sequence[FollowUp], timeline: Timeline, causes: Causes) -> pl.DataFrame:
     parts = [DECIDED.schema.to_frame()]
     for number, (decision, finding, failures) in enumerate(follow_ups):
-        if decision.job:  # It takes in the tests that were failing it, but none that began later.
-            inside = causes.failures.join(failures, ["job_id", "cause"], how="semi")
-            known = (pl.col("time").min().over("series") < day_after(decision)) | (pl.col("level") == "job")
-            failures = inside.filter(known)
+        if decision.job:  # It takes in the tests that fail it.
+            failures = causes.failures.join(failures, ["job_id", "cause"], how="semi")
+        if decision.job or finding.cause == "breakage":  # A test that begins to fail later is news.
+            failures = failures.filter(pl.col("time").min().over("series") < day_after(decision))
         told = {
             "decision_number": number,
             "decision": decision.action,
@@ -85,13 +86,22 @@ def _follow(
     later = tries.filter("later")
     last = failures.row(-1, named=True)
     found = replace(
-        found, runs=later.height, failures=int(later["failed"].sum()), last_seen=last["time"], url=last["url"]
+        found,
+        configs=series["config"].n_unique(),
+        runs=later.height,
+        failures=int(later["failed"].sum()),
+        last_seen=last["time"],
+        url=last["url"],
     )
-    found = _with_rates(replace(found, persists=found.failures > 0), tries)
+    if stopped and last_ran:  # A test that stopped with its job ran until then, though no report says so.
+        found = replace(found, last_ran=max([last_ran, *tries["time"].drop_nulls()]))
+    found = _with_rates(replace(found, persists=found.failures > 0, other_failures=trouble.others), tries)
     if not (stopped or decision.runner or decision.cluster):
         tries = tries.filter(pl.col("group").is_in(running["series"].implode()))
-    broken = causes.breakages.filter("open").join(failures, "breakage", how="semi").join(running, "series").height > 0
-    found = _with_clean_runs(found, tries, broken)
+    several = found.configs > 1 and not decision.cluster
+    found = _with_clean_runs(found, tries, dict(series.select("series", "config").iter_rows()) if several else {})
+    if (decision.test or decision.cluster) and found.cause == "flake":
+        found = _with_unreported(found, trouble, tries, causes)
     doubted = bool(decision.test and found.assumed_runs and "unknown" in running["verdict"])
     return replace(found, unseen=found.unseen or doubted)
 
@@ -110,11 +120,12 @@ def _executions_tried(decision: Decision, trouble: Trouble, series: pl.DataFrame
         flags = {"failed": failed.row(each)[own], "assumed": assumed.row(each)[own]}
         group = np.full(len(own), 0 if decision.cluster else each)
         parts.append(pl.DataFrame({"group": group, "execution": own + tried.layout.first[each], **flags}))
-    machines = trouble.cause == "infrastructure"  # Then time matters, not code, and a job's pass is proof enough.
+    machines = trouble.cause == "infrastructure"  # Then time matters, not code.
+    by_jobs = machines and bool(decision.cluster)  # A job's pass shows that it met no such fault.
     tries = pl.concat(parts).group_by("group", "execution")
     return (
-        tries.agg(pl.col("failed").any(), pl.col("assumed").all() & (not machines))
-        .join(outcomes.executions.select("execution", "time", "position"), "execution")
+        tries.agg(pl.col("failed").any(), pl.col("assumed").all() & (not by_jobs))
+        .join(outcomes.executions.select("execution", "time", "position", "trunk"), "execution")
         .sort("time" if machines else "position", *(["time"] if decision.cluster else []), "execution")
     )
 
@@ -132,10 +143,15 @@ def _with_rates(found: Finding, tries: pl.DataFrame) -> Finding:
     """Its present rate against the one that the team saw."""
     tries = tries.sort("time", maintain_order=True)
     before, after = (_at_last_rate(tries.filter(later=later)) for later in (False, True))
-    if not before.any():
-        return replace(found, worse=found.persists and len(before) > 0)
     chance = chance_of_excess([after.sum()], [len(after)], [before.sum()], [len(before)])[0]
-    return replace(found, earlier_rate=before.sum() / len(before), worse=bool(chance < _FALSE_ALARMS))
+    return replace(
+        found,
+        earlier_runs=len(before),
+        earlier_failures=int(before.sum()),
+        recent_runs=len(after),
+        recent_failures=int(after.sum()),
+        worse=bool(chance < _FALSE_ALARMS) if before.any() else found.persists and len(before) > 0,
+    )
 
 
 def _at_last_rate(tries: pl.DataFrame) -> Flags:
@@ -143,26 +159,48 @@ def _at_last_rate(tries: pl.DataFrame) -> Flags:
     return failed[last_regime(failed, tries["time"].to_numpy()).start :] if failed.any() else failed
 
 
-def _with_clean_runs(found: Finding, tries: pl.DataFrame, broken: bool) -> Finding:
-    """Those of the group that has furthest to go. A flake needs as many as its verdict does, and a breakage one."""
+def _with_clean_runs(found: Finding, tries: pl.DataFrame, configs: Mapping[int, str]) -> Finding:
+    """Those of the group that has furthest to go. A flake needs what its verdict does; a breakage, one on trunk."""
     groups = []
-    for group in tries.partition_by("group"):
-        if group["failed"].any():
-            _, clean, needed, _ = last_regime(group["failed"].to_numpy(), group["time"].to_numpy())
-            needed = (clean + 1 if broken else 1) if found.cause == "breakage" else needed
-            passes = group.tail(clean)
-            groups.append(
-                (max(needed - clean, 0), clean, int(passes["assumed"].sum()), passes["time"][needed - 1 : needed])
+    for group in tries.filter(pl.col("failed").any().over("group")).partition_by("group"):
+        regime = last_regime(group["failed"].to_numpy(), group["time"].to_numpy())
+        passes = group.tail(regime.clean)
+        needed = [*passes["trunk"], True].index(True) + 1 if found.cause == "breakage" else regime.clean_needed
+        groups.append(
+            replace(
+                found,
+                config=configs.get(group["group"][0]),
+                clean_runs=regime.clean,
+                assumed_runs=int(passes["assumed"].sum()),
+                clean_runs_needed=needed - regime.clean if needed > regime.clean else None,
+                mended=needed <= regime.clean,
+                mended_at=passes["time"][needed - 1] if needed <= regime.clean else None,
+                # The "fix" may have been to disable it, so only a pass that was seen since then counts.
+                unseen=passes["assumed"].any() and passes.filter("later")["assumed"].all(),
             )
-    if not groups:
+        )
+    return max(groups, key=_way_to_go, default=found)
+
+
+def _with_unreported(found: Finding, trouble: Trouble, tries: pl.DataFrame, causes: Causes) -> Finding:
+    """A job that fails and does not say why may have failed in the old way. That matters if it happens as often."""
+    if found.last_seen is None:
         return found
-    to_go, clean, assumed, _ = max(groups, key=lambda group: (group[0], group[1] == group[2], -group[1]))
-    return replace(
-        found,
-        clean_runs=clean,
-        assumed_runs=assumed,
-        clean_runs_needed=to_go or None,
-        mended=not to_go,
-        mended_at=None if to_go else pl.concat(group[3] for group in groups).to_frame().max().item(),
-        unseen=0 < assumed == clean,
+    since_then = pl.col("time") > found.last_seen
+    silent = causes.failures.filter(
+        "bland",
+        ~pl.col("derived"),
+        pl.col("cause").is_in(["flake", "unknown"]),
+        since_then,
+        pl.col("config").is_in(trouble.failures["config"].unique().implode()),
+        level="job",
     )
+    unreported = silent.join(tries, "execution", how="anti")["execution"].n_unique()
+    old = _at_last_rate(tries.filter(~since_then))
+    since = unreported + tries.filter(since_then).height
+    hidden = unreported >= max(_FEWEST_UNREPORTED, since * old.sum() / max(len(old), 1))
+    return replace(found, unreported_runs=unreported, hidden=bool(hidden))
+
+
+def _way_to_go(found: Finding) -> tuple[int, bool, float]:
+    return found.clean_runs_needed or 0, found.unseen, found.mended_at.timestamp() if found.mended_at else 0

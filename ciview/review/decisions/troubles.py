@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import polars as pl
 
@@ -13,7 +14,8 @@ from ciview.review.decisions.findings import day_after
 from ciview.settings import Decision
 from ciview.timeline.outcomes import Outcomes
 
-_RECENT = 10  # Failed executions before the decision, which tell what the team was looking at.
+# The last failed executions before the decision tell what the team was looking at: so many of each cause, so lately.
+_RECENT, _RECENT_SPAN = 10, timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,12 @@ class Trouble:
     series: pl.DataFrame  # The subject's, or those that it failed.
     cause: str | None
     failures: pl.DataFrame  # Before the decision and after it.
+    others: int  # Executions since the decision in which it failed only in some other way.
 
 
 def trouble_of(decision: Decision, subject: str, outcomes: Outcomes, causes: Causes) -> Trouble:
     """`subject` is the decision's, under its present name."""
-    failures = causes.failures.join(causes.breakages.select("breakage", "ended_at"), "breakage", how="left")
-    failures = failures.sort("time", "execution", "job_id", "series", "attempt")
+    failures = causes.failures
 
     def named(column: str) -> pl.Expr:
         return matches(pl.col(column), subject)
@@ -41,38 +43,54 @@ def trouble_of(decision: Decision, subject: str, outcomes: Outcomes, causes: Cau
     else:
         series = outcomes.series.filter(named("test") if decision.test else named("config") & pl.col("of_jobs"))
         names = series["test" if decision.test else "config"]
-        failures = failures.join(series, "series", how="semi", maintain_order="left")
-    cause, failures = _alike(decision, failures.filter(pl.col("cause") != "change"))
-    return Trouble(tuple(names.unique().sort()), series, cause, failures)
+        failures = failures.join(series, "series", how="semi")
+    failures = failures.join(causes.breakages.select("breakage", "ended_at"), "breakage", how="left")
+    failures = failures.sort("time", "execution", "job_id", "series", "attempt")
+    cause, alike = _alike(decision, failures.filter(pl.col("cause") != "change"))
+    run = "job_id" if decision.runner else "execution"
+    others = failures.filter(pl.col("time") >= day_after(decision)).join(alike, run, how="anti")
+    return Trouble(tuple(names.unique().sort()), series, cause, alike, others[run].n_unique())
 
 
 def _alike(decision: Decision, failures: pl.DataFrame) -> tuple[str | None, pl.DataFrame]:
     """The cause of what was wrong at the decision's date, and the failures that are like it."""
+    cause, recent = pl.col("cause"), _in_view(decision, failures)
+    if recent.is_empty():
+        return None, recent
+    latest = recent.row(-1, named=True)
+    if decision.cluster:
+        return latest["cause"], failures
+
+    def in_the_words_of(these: pl.DataFrame) -> pl.Expr:
+        return pl.col("cluster").is_in(these["cluster"].implode())
+
+    # Else a flaky test that a bad commit failed last would be shown fixed by one pass.
+    flaky = decision.action == "fixed" and recent.filter(cause="flake")["execution"].n_unique() > 1
+    found = "flake" if flaky else latest["cause"]
+    own = recent.filter(cause=found)
+    if found != "flake" and not latest["derived"]:  # A job that flakes is not fixed while its tests flake it.
+        failures = failures.filter(~pl.col("derived"))
+    if found == "infrastructure":  # Every machine also meets outages that are not its own.
+        alike = pl.col("cluster") == own.unique(["job_id", "cluster"]).select(commonest("cluster")).item()
+    elif found == "breakage":
+        broken = (cause == "breakage") | ((cause == "unknown") & pl.col("trunk"))
+        now_and_then = (cause == "flake") & ~pl.col("bland") & (pl.col("time") >= day_after(decision))
+        alike = pl.col("breakage").is_in(own["breakage"].implode()) | ((broken | now_and_then) & in_the_words_of(own))
+    else:
+        goes_on = in_the_words_of(recent if flaky else own) & (pl.col("time") >= day_after(decision))
+        alike = (cause == "flake") | ((cause != "infrastructure") & (in_the_words_of(own) | goes_on))
+    return found, failures.filter(alike)
+
+
+def _in_view(decision: Decision, failures: pl.DataFrame) -> pl.DataFrame:
+    """The failures that the team is likeliest to have had in mind."""
     cause, then = pl.col("cause"), day_after(decision)
     before = failures.filter(pl.col("time") < then)
     if before.is_empty():  # The history begins later, or the team saw it coming.
         before = failures.filter(cause != "infrastructure") if decision.test else failures
-    if before.is_empty():
-        return None, before
-    recent = before.filter(
-        pl.col("execution").is_in(before["execution"].unique(maintain_order=True)[-_RECENT:].implode())
-    )
+    last_ones = pl.col("execution").is_in(pl.col("execution").unique(maintain_order=True).tail(_RECENT).implode())
+    lately = (pl.col("time").max() - pl.col("time") <= _RECENT_SPAN).fill_null(True)
     # A job is fixed for a fault of its own, not its tests'. Nobody assigns or accepts a breakage that is over.
     unlikely = pl.col("derived") if decision.action == "fixed" else (pl.col("ended_at") < then).fill_null(False)
     rank = 2 * unlikely + (cause == "infrastructure")
-    recent = recent.filter(rank == rank.min())
-    latest = recent.row(-1, named=True)
-    if decision.cluster:
-        return latest["cause"], failures
-    if not latest["derived"]:
-        failures = failures.filter(~pl.col("derived"))
-    recent = recent.filter(cause=latest["cause"])
-    same_words = pl.col("cluster").is_in(recent["cluster"].implode())
-    if latest["cause"] == "infrastructure":  # Every machine also meets outages that are not its own.
-        alike = pl.col("cluster") == recent.unique(["job_id", "cluster"]).select(commonest("cluster")).item()
-    elif latest["cause"] == "breakage":
-        broken = (cause == "breakage") | ((cause == "unknown") & pl.col("trunk"))
-        alike = pl.col("breakage").is_in(recent["breakage"].implode()) | (broken & same_words)
-    else:
-        alike = (cause == "flake") | ((cause != "infrastructure") & same_words)
-    return latest["cause"], failures.filter(alike)
+    return before.filter(last_ones.over("cause"), lately).filter(rank == rank.min())

@@ -12,7 +12,8 @@ from ciview.frames import Scope, Shape, integer, matches, number, text, texts, t
 from ciview.frames.columns import Column
 from ciview.records import TIME
 from ciview.review.decisions.benchmarks import follow_benchmark
-from ciview.review.decisions.findings import Finding, day_after, evidence_of, outcome_of
+from ciview.review.decisions.evidence import evidence_of
+from ciview.review.decisions.findings import Finding, day_after, outcome_of
 from ciview.review.decisions.follow_up import FollowUp
 from ciview.settings import Decision, Settings, latest_decisions
 from ciview.timeline.timeline import Timeline
@@ -33,15 +34,22 @@ _DECISIONS = Shape(
     texts("names", "The names that the subject matches; for a cluster, its title"),
     text("subject_owner", "Who owns the test or job, or the cluster's tests"),
     text("cause", "The cause of the failures that it is about, or `regression`; null if there are none"),
-    integer("runs", "Runs since its date that passed or failed in that way, counted in each config where it failed"),
+    integer("configs", "How many configs it failed in"),
+    integer("runs", "Their runs since its date that passed or failed in that way; a runner's jobs; measured commits"),
     integer("failures", "Those that failed"),
-    number("earlier_rate", "The share that failed when it was decided"),
-    integer("clean_runs", "Passes since its last such failure, in the config that has furthest to go"),
+    integer("other_failures", "Runs since its date in which it failed only in another way"),
+    integer("earlier_runs", "The runs up to its date, since its rate of failure last changed"),
+    integer("earlier_failures", "Those that failed"),
+    integer("recent_runs", "The same after its date"),
+    integer("recent_failures", "Those that failed"),
+    text("config", "Of a test's or job's several configs, the one that has furthest to go"),
+    integer("clean_runs", "Passes there since its last such failure"),
     integer("assumed_runs", "Those that are assumed, because the job passed and left no report"),
+    integer("unreported_runs", "Runs since its last flake in which its job failed and left no report"),
     integer("clean_runs_needed", "How many more would show it fixed"),
     number("change_pct", "The size of a benchmark's regression"),
     time("last_seen", "When it last failed in that way, or regressed"),
-    time("last_ran", "When it was last seen to run"),
+    time("last_ran", "When it was last seen to run; once it has stopped, an assumed pass counts"),
     time("settled_at", "Since when it has needed no more watching; null while it does"),
     text("url", "The page of its last such failure"),
 )
@@ -77,9 +85,9 @@ def decisions(
 
 def _row(decision: Decision, found: Finding, now: datetime | None) -> dict[str, object]:
     outcome, accepted = outcome_of(decision, found, now), decision.action == "accepted"
-    settled = (
-        outcome == "held" or (outcome, accepted) == ("stopped_running", True) or (outcome == "unknown" and found.mended)
-    )
+    # Once it has its clean runs, or is gone with the team's consent, more watching would show nothing.
+    settled = outcome == "held" or (outcome in ("unknown", "came_back") and found.mended)
+    settled |= accepted and outcome == "stopped_running"
     decided_at = day_after(decision)
     return {
         **vars(decision),
