@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 _PYTEST = re.compile(r"(?P<place>\w[\w./-]*)::(?P<names>(?:\w+::)*test\w*)(?P<case>\[[ -~]*\])?")
 _GO = re.compile(r"(?:\S+?::)?((?:Test|Example|Fuzz)\w*(?:/[!-~]+)?)")
 _GO_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-_BAZEL = re.compile(r"(?:\w+:)?((?:@@?[\w.+-]*)?//[\w./-]*(?::[\w./+=,@-]+)?)")  # Ray puts the system first.
+_BAZEL = re.compile(r"(?:\w+:)?((?:@@?[\w.+-]*)?//[\w./+-]*(?::[\w./+=,@-]+)?)")  # Ray puts the system first.
 # A class, or its method with any parameters: shop.CartTest::rate(boolean)[2].
 _JAVA = re.compile(r"(?P<place>(?:\w+\.)*[A-Z][\w$]*)(?:::(?P<method>[^\W\d][\w$]*)(?:[(\[].*| \(\d+\))?)?")
 
@@ -53,9 +54,16 @@ def _for_maven(names: list[str]) -> list[str]:
 
 def _for_gradle(names: list[str]) -> list[str]:
     """An init script, since no flag excludes a test. A project may have no test left."""
-    excluded = (f"excludeTestsMatching('{name.replace('#', '.')}')" for name in _without_parents(names, "#"))
+    patterns = (each for name in _without_parents(names, "#") for each in _gradle_names(name))
+    excluded = (f"excludeTestsMatching('{pattern}')" for pattern in dict.fromkeys(patterns))
     filters = [f"        filter.{each}" for each in (*excluded, "failOnNoMatchingTests = false")] if names else []
     return ["allprojects {", "    tasks.withType(Test).configureEach {", *filters, "    }", "}"]
+
+
+def _gradle_names(name: str) -> list[str]:
+    """Gradle runs a nested class's method unless it is also excluded under each class around it."""
+    place, _, method = name.partition("#")
+    return [f"{each}.{method}" for each in accumulate(place.split("$"), "{}${}".format)] if method else [place]
 
 
 def _without_parents(names: list[str], joint: str) -> list[str]:

@@ -67,7 +67,8 @@ def test_maven_and_gradle_skip_methods_and_classes():
     held = named | {"shop.Cart::adds an item", "shop.Cart::[1] true"}
     assert skip_list("maven", held, held) == (["Till", "shop.Cart#rate", "shop.Cart$Tax#vat"], sorted(held - named))
     script = "\n".join(skip_list("gradle", held, held).lines)
-    assert re.findall(r"excludeTestsMatching\('(.*)'\)", script) == ["Till", "shop.Cart.rate", "shop.Cart$Tax.vat"]
+    excluded = re.findall(r"excludeTestsMatching\('(.*)'\)", script)
+    assert excluded == ["Till", "shop.Cart.rate", "shop.Cart.vat", "shop.Cart$Tax.vat"]
 
 
 def test_a_name_cannot_become_another_argument():

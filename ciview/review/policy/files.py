@@ -27,7 +27,8 @@ def depended_on(series: pl.DataFrame, outcomes: Outcomes, causes: Causes) -> set
     pairs = pairs.filter(~test.str.starts_with(other), ~other.str.starts_with(test))  # Nor a subtest and its parent.
 
     failed = causes.failures.filter(pl.col("passed_at").is_null(), pl.col("cause") != "change")
-    failed = failed.group_by("series", "execution").agg(cluster=pl.col("cluster").filter(~pl.col("bland")).min())
+    way = pl.col("cluster").filter(~pl.col("bland")).min().fill_null("")  # Bland messages cannot be told apart.
+    failed = failed.group_by("series", "execution").agg(cluster=way)
     both = pairs.join(failed, "series").join(
         failed.rename({"series": "series_other"}), ["series_other", "execution"], how="left", suffix="_other"
     )
