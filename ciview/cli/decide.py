@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,10 +56,17 @@ def decide(
     project: Project = None,
     settings: SettingsFile = None,
 ) -> None:
-    """Add a decision to ciview.toml. `ciview show decisions` and the weekly review then say what came of it."""
+    """Add a decision to ciview.toml. `ciview show decisions` and the weekly review then say what came of it.
+
+    assigned: someone will look into it. fixed: a fix is on trunk. quarantined: it is set aside.
+    accepted: the team will live with it, so it ranks last among the fixes until it gets worse.
+    """
     from ciview.review.decisions.recording import record
 
-    day = (date or datetime.now(UTC)).date()
+    today = datetime.now(UTC).date()
+    day = date.date() if date else today
+    if day > today + timedelta(1):  # It would supersede every decision until then. Tomorrow is today somewhere.
+        raise UsageError(f"--date is when it was decided, and {day} is yet to come; --due gives a deadline")
     try:
         decision = Decision(action.value, day, test, job, cluster, benchmark, runner, due=due and due.date())
     except ValueError as error:

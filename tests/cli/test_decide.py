@@ -63,10 +63,11 @@ def test_the_file_keeps_its_bytes_and_any_name_survives(run, db, file, encoding)
         (["--runner", "box-2"], r"did you mean 'box-1'\?"),
         (["--cluster", "heartbeat"], "did you mean 'TimeoutError"),
         (["--benchmark", "sum"], "names no benchmark"),
+        (["--job", "linux", "--date", "2962-03-01"], "yet to come"),
         ([], "must name one of test, job"),
     ],
 )
-def test_a_wrong_subject_is_refused(run, file, words, says):
+def test_a_wrong_subject_or_date_is_refused(run, file, words, says):
     with pytest.raises(UsageError, match=says):
         run("decide", "fixed", *words)
     assert not file.exists()

@@ -21,6 +21,7 @@ TESTS = {
     "rare": "F" + "." * 12 + "F" + "." * 12 + "F",
     "steady": (FLAKY * 4).replace("F", "X"),
     "worse": "..F" + "." * 20 + "F" + "." * 46 + "F.FF.F.FF.F.FF.F.F.FF.F.FF.F.",
+    "one outage": FLAKY + ".D" + "." * 30 + "F",
     "repaired": "." * 25 + "KKKKKK",
 }
 
@@ -56,7 +57,7 @@ def shop(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fixed(shop):
-    others = ({"job": "back"}, {"runner": "box-1"}, {"cluster": "*gave no lease"})
+    others = ({"job": "back"}, {"job": "one outage"}, {"runner": "box-1"}, {"cluster": "*gave no lease"})
     decide(shop, *({"test": test} for test in (*TESTS, "gone", "unseen", "misspelt")), *others)
     return {(row["kind"], row["subject"]): row for row in shop.decisions().to_dicts()}
 
@@ -66,15 +67,16 @@ def fixed(shop):
     [
         ("test", "held", "held", "last failed on 2026-03-07; 72 clean runs"),
         ("test", "back", "came_back", "failed in 1 of 66 runs since the decision, last on 2026-03-14"),
-        ("test", "outage", "held", "failed in another way in 1 run"),
+        ("test", "outage", "held", "in another way in 1 run since the decision (OSError"),
         ("test", "broke later", "held", "failed in another way in 5 runs"),
-        ("test", "stale branch", "held", "clean runs"),
+        ("test", "stale branch", "held", "on 2026-03-10, on code from before the fix"),
         ("test", "rare", "too_early", "more needed"),
         ("test", "repaired", "held", "69 clean runs"),
         ("test", "gone", "stopped_running", "has not run where it failed since 2026-03-08"),
         ("test", "unseen", "unknown", "all assumed from passing jobs"),
         ("test", "misspelt", "unknown", "no test of this name"),
         ("job", "back", "came_back", "failed in 1 of 66 runs"),
+        ("job", "one outage", "came_back", "failed in 1 of 66 runs"),
         ("runner", "box-1", "held", "35 clean jobs"),
         ("cluster", "*gave no lease", "came_back", "since the decision"),
     ],

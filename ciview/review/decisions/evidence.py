@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from ciview.review.decisions.findings import Finding
+from ciview.review.decisions.findings import Finding, day_after
 from ciview.settings import Decision
 from ciview.text.figures import count, percent
+from ciview.text.plain import shorten
 
-_WAYS = {
-    "flake": "from its flake",
-    "breakage": "from that breakage",
-    "infrastructure": "from that fault of the machines",
-}
+_TITLE_WIDTH = 60
 
 
 def evidence_of(decision: Decision, found: Finding, now: datetime | None) -> str:
@@ -22,7 +19,7 @@ def evidence_of(decision: Decision, found: Finding, now: datetime | None) -> str
         return "the history has no times"
     facts = _of_benchmark(found) if decision.benchmark else _of_failures(decision, found)
     if found.other_failures:
-        facts.append(f"failed in another way in {count(found.other_failures, _unit(decision))} since the decision")
+        facts.append(_other_failures(decision, found))
     if found.stopped:
         where = " where it failed" if found.cause and (decision.test or decision.cluster) else ""
         facts.append(f"has not run{where}" + (f" since {found.last_ran:%Y-%m-%d}" if found.last_ran else ""))
@@ -33,17 +30,26 @@ def _unit(decision: Decision) -> str:
     return "job" if decision.runner else "run"
 
 
+def _other_failures(decision: Decision, found: Finding) -> str:
+    """With their words, since the team may know them for the old trouble."""
+    such_as = f" ({shorten(found.other_title, _TITLE_WIDTH)})" if found.other_title else ""
+    return f"failed in another way in {count(found.other_failures, _unit(decision))} since the decision{such_as}"
+
+
 def _of_failures(decision: Decision, found: Finding) -> list[str]:
     if found.cause is None:
         return [f"no {'infrastructure failure' if decision.runner else 'failure of its own'} is in the history"]
     if not found.runs:
         return [] if found.stopped or found.other_failures else ["no result since the decision"]
-    failed = f"failed {_WAYS.get(found.cause, 'in that way')}" if found.other_failures or decision.runner else "failed"
+    failed = _in_that_way(found) if found.other_failures or decision.runner else "failed"
     if found.failures:
         runs = count(found.runs, _unit(decision)) + (f" of {found.configs} configs" if found.configs > 1 else "")
         facts = [f"{failed} in {found.failures:,} of {runs} since the decision, last on {found.last_seen:%Y-%m-%d}"]
+    elif found.last_seen:
+        stale = ", on code from before the fix" if found.last_seen >= day_after(decision) else ""
+        facts = [f"last {failed} on {found.last_seen:%Y-%m-%d}{stale}"]
     else:
-        facts = [f"last {failed} on {found.last_seen:%Y-%m-%d}"] if found.last_seen else []
+        facts = []
     if decision.action == "accepted" and found.failures:
         return facts + _against_before(found)
     if found.clean_runs and (found.mended or not found.failures):
@@ -51,6 +57,12 @@ def _of_failures(decision: Decision, found: Finding) -> list[str]:
         if decision.action != "accepted" and not found.stopped and not (decision.action == "fixed" and found.persists):
             facts += _what_is_lacking(found)
     return facts
+
+
+def _in_that_way(found: Finding) -> str:
+    if found.cause == "infrastructure" and found.title:  # One cluster, by its definition.
+        return f'failed with "{shorten(found.title, _TITLE_WIDTH)}"'
+    return {"flake": "flaked", "breakage": "failed from its breakage"}.get(found.cause or "", "failed in the old way")
 
 
 def _against_before(found: Finding) -> list[str]:

@@ -19,10 +19,12 @@ class Finding:
     names: tuple[str, ...] = ()
     subject_owner: str | None = None
     cause: str | None = None  # None if nothing was ever wrong with it.
+    title: str | None = None
     configs: int = 0
     runs: int = 0
     failures: int = 0
     other_failures: int = 0
+    other_title: str | None = None
     earlier_runs: int = 0
     earlier_failures: int = 0
     recent_runs: int = 0

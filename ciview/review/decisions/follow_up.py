@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ciview.causes import Causes
@@ -14,6 +13,7 @@ from ciview.flakiness.decided import DECIDED
 from ciview.flakiness.regimes import last_regime
 from ciview.frames.statistics import chance_of_excess, commonest
 from ciview.review.decisions.findings import Finding, day_after, has_stopped, outcome_of
+from ciview.review.decisions.tries import tries_of
 from ciview.review.decisions.troubles import Trouble, trouble_of
 from ciview.settings import Decision, latest_decisions
 from ciview.timeline.bitmaps import Flags
@@ -66,77 +66,50 @@ def decided_failures(follow_ups: Sequence[FollowUp], timeline: Timeline, causes:
 def _follow(
     decision: Decision, trouble: Trouble, outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame
 ) -> Finding:
-    failures, series = trouble.failures, trouble.series.join(verdicts, "series")
+    series = trouble.series.join(verdicts, "series")
     owner = None if trouble.cause == "infrastructure" else series.select(commonest("owner")).item()
-    if trouble.cause:  # Passes where it never failed prove nothing.
-        series = series.join(failures, "series", how="semi")
+    if trouble.cause:  # It matters whether it still runs where it failed.
+        series = series.join(trouble.failures, "series", how="semi")
     running = series.filter(pl.col("verdict") != "retired")
     if decision.runner:
-        jobs = outcomes.jobs.filter(pl.col("runner").is_in(trouble.names), pl.col("status") != "skipped")
-        stopped = has_stopped(jobs["time"], outcomes.executions.unique("run", keep="first")["time"])
-        last_ran = jobs.select(pl.col("time").max()).item()
+        times = outcomes.jobs.filter(pl.col("runner").is_in(trouble.names), pl.col("status") != "skipped")["time"]
+        stopped = has_stopped(times, outcomes.executions.unique("run", keep="first")["time"])
     else:
-        stopped, last_ran = running.is_empty(), series.select(pl.col("last_ran").max()).item()
-    found = Finding(trouble.names, owner, trouble.cause, last_ran=last_ran, stopped=stopped and bool(trouble.names))
+        times, stopped = series["last_ran"], running.is_empty() and bool(trouble.names)
+    found = Finding(
+        trouble.names, owner, trouble.cause, last_ran=max(times.drop_nulls(), default=None), stopped=stopped
+    )
     if trouble.cause is None:
         return found
 
-    tries = _jobs_tried(jobs, failures) if decision.runner else _executions_tried(decision, trouble, series, outcomes)
-    tries = tries.with_columns(later=_is_later(decision, trouble, outcomes))
-    later = tries.filter("later")
-    last = failures.row(-1, named=True)
-    found = replace(
-        found,
-        configs=series["config"].n_unique(),
-        runs=later.height,
-        failures=int(later["failed"].sum()),
-        last_seen=last["time"],
-        url=last["url"],
-    )
-    if stopped and last_ran:  # A test that stopped with its job ran until then, though no report says so.
-        found = replace(found, last_ran=max([last_ran, *tries["time"].drop_nulls()]))
-    found = _with_rates(replace(found, persists=found.failures > 0, other_failures=trouble.others), tries)
-    if not (stopped or decision.runner or decision.cluster):
+    tries = tries_of(decision, trouble, outcomes)
+    found = _with_rates(_with_counts(found, trouble, tries), tries)
+    if not (stopped or decision.runner or decision.cluster):  # A config that is gone will give no clean runs.
         tries = tries.filter(pl.col("group").is_in(running["series"].implode()))
-    several = found.configs > 1 and not decision.cluster
-    found = _with_clean_runs(found, tries, dict(series.select("series", "config").iter_rows()) if several else {})
+    configs = dict(series.select("series", "config").iter_rows())
+    found = replace(found, configs=len(set(configs.values())))
+    found = _with_clean_runs(found, tries, configs if found.configs > 1 and not decision.cluster else {})
     if (decision.test or decision.cluster) and found.cause == "flake":
         found = _with_unreported(found, trouble, tries, causes)
     doubted = bool(decision.test and found.assumed_runs and "unknown" in running["verdict"])
     return replace(found, unseen=found.unseen or doubted)
 
 
-def _jobs_tried(jobs: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
-    jobs = jobs.with_columns(group=0, failed=pl.col("job_id").is_in(failures["job_id"].implode()), assumed=False)
-    return jobs.filter(pl.col("failed") | (pl.col("status") == "passed")).sort("time", "job_id")
-
-
-def _executions_tried(decision: Decision, trouble: Trouble, series: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
-    """A row for each `group` and execution that passed or had the trouble. A series is a group, and so is a cluster."""
-    failed, parts = outcomes.bits(trouble.failures), []
-    tried, assumed = outcomes.passed | failed, outcomes.assumed - failed
-    for each in series["series"]:
-        own = np.flatnonzero(tried.row(each))
-        flags = {"failed": failed.row(each)[own], "assumed": assumed.row(each)[own]}
-        group = np.full(len(own), 0 if decision.cluster else each)
-        parts.append(pl.DataFrame({"group": group, "execution": own + tried.layout.first[each], **flags}))
-    machines = trouble.cause == "infrastructure"  # Then time matters, not code.
-    by_jobs = machines and bool(decision.cluster)  # A job's pass shows that it met no such fault.
-    tries = pl.concat(parts).group_by("group", "execution")
-    return (
-        tries.agg(pl.col("failed").any(), pl.col("assumed").all() & (not by_jobs))
-        .join(outcomes.executions.select("execution", "time", "position", "trunk"), "execution")
-        .sort("time" if machines else "position", *(["time"] if decision.cluster else []), "execution")
+def _with_counts(found: Finding, trouble: Trouble, tries: pl.DataFrame) -> Finding:
+    later, last = tries.filter("later"), trouble.failures.row(-1, named=True)
+    if found.stopped and found.last_ran:  # A test that stopped with its job ran until then, though no report says so.
+        found = replace(found, last_ran=max([found.last_ran, *tries["time"].drop_nulls()]))
+    return replace(
+        found,
+        runs=later.height,
+        failures=int(later["failed"].sum()),
+        persists=later["failed"].any(),
+        other_failures=trouble.others,
+        other_title=trouble.other_title,
+        title=last["title"],
+        last_seen=last["time"],
+        url=last["url"],
     )
-
-
-def _is_later(decision: Decision, trouble: Trouble, outcomes: Outcomes) -> pl.Expr:
-    later = (pl.col("time") >= day_after(decision)).fill_null(False)
-    if decision.action != "fixed" or trouble.cause == "infrastructure":
-        return later
-    # A branch from before the fix, or a re-run of an old commit, does not hold it.
-    head = outcomes.executions.filter("trunk", ~later).select(pl.col("position").max()).item()
-    return later if head is None else later & (pl.col("position") >= head).fill_null(True)
 
 
 def _with_rates(found: Finding, tries: pl.DataFrame) -> Finding:

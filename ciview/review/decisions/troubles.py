@@ -25,6 +25,7 @@ class Trouble:
     cause: str | None
     failures: pl.DataFrame  # Before the decision and after it.
     others: int  # Executions since the decision in which it failed only in some other way.
+    other_title: str | None
 
 
 def trouble_of(decision: Decision, subject: str, outcomes: Outcomes, causes: Causes) -> Trouble:
@@ -49,7 +50,8 @@ def trouble_of(decision: Decision, subject: str, outcomes: Outcomes, causes: Cau
     cause, alike = _alike(decision, failures.filter(pl.col("cause") != "change"))
     run = "job_id" if decision.runner else "execution"
     others = failures.filter(pl.col("time") >= day_after(decision)).join(alike, run, how="anti")
-    return Trouble(tuple(names.unique().sort()), series, cause, alike, others[run].n_unique())
+    title = others.select(commonest("title")).item()
+    return Trouble(tuple(names.unique().sort()), series, cause, alike, others[run].n_unique(), title)
 
 
 def _alike(decision: Decision, failures: pl.DataFrame) -> tuple[str | None, pl.DataFrame]:
@@ -90,7 +92,10 @@ def _in_view(decision: Decision, failures: pl.DataFrame) -> pl.DataFrame:
         before = failures.filter(cause != "infrastructure") if decision.test else failures
     last_ones = pl.col("execution").is_in(pl.col("execution").unique(maintain_order=True).tail(_RECENT).implode())
     lately = (pl.col("time").max() - pl.col("time") <= _RECENT_SPAN).fill_null(True)
-    # A job is fixed for a fault of its own, not its tests'. Nobody assigns or accepts a breakage that is over.
-    unlikely = pl.col("derived") if decision.action == "fixed" else (pl.col("ended_at") < then).fill_null(False)
-    rank = 2 * unlikely + (cause == "infrastructure")
+    machines = cause == "infrastructure"
+    if decision.action == "fixed":  # A job is fixed for a fault of its own before its tests', but not for one outage.
+        unlikely = pl.col("derived") | (machines & (pl.col("execution").n_unique().over("cause") == 1))
+    else:  # Nobody assigns or accepts a breakage that is over.
+        unlikely = (pl.col("ended_at") < then).fill_null(False)
+    rank = 2 * unlikely + machines
     return before.filter(last_ones.over("cause"), lately).filter(rank == rank.min())
