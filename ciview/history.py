@@ -19,6 +19,7 @@ from ciview.errors import UsageError
 from ciview.frames import Scope, View
 from ciview.frames.view import FILTERS
 from ciview.review.revision import Revision, revision_of
+from ciview.review.weekly.findings import Review
 from ciview.review.window import WEEK, Window, misreadings, window_of
 from ciview.settings import settings_for
 from ciview.store import database, loads, masking
@@ -70,6 +71,25 @@ class History:
         with database.one_batch(), database.CTRL_C_BUFFER:
             analysis, start = self._analyses().between(self._project, since, until, WEEK)
             return window_of(analysis.timeline, start, self._settings.title, self._settings.simulated)
+
+    def review(
+        self,
+        since: When = None,
+        until: When = None,
+        *,
+        owner: str | None = None,
+        branch: str | None = None,
+        workflow: str | None = None,
+        config: str | None = None,
+    ) -> Review:
+        """The weekly review of a window: its rows and its sentences. Each filter narrows the views that take it."""
+
+        def answer(name: str, **filters: Any) -> pl.DataFrame:
+            view = VIEWS[name]
+            return self._view(view, **{key: value for key, value in filters.items() if key in view.filters})
+
+        named = {"owner": owner, "branch": branch, "workflow": workflow, "config": config}
+        return Review(self.window(since, until), {key: value for key, value in named.items() if value}, answer)
 
     def notes(self) -> list[str]:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""

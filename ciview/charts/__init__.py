@@ -5,13 +5,14 @@ Chart functions take polars frames and return plain Altair objects, to be change
 
 from ciview.charts.page import excerpt, figures, header, say, setup, show
 from ciview.charts.pickers import picker
-from ciview.charts.shared import cluster_timeline, outcome_grid, rate_intervals, step_multiples
+from ciview.charts.shared import build_bars, cluster_timeline, outcome_grid, rate_intervals, step_multiples
 from ciview.charts.tables import table
 from ciview.charts.theme import COLOURS, count_axis, outcome_colour, series_name, time_axis, time_tip
 from ciview.text.figures import count, percent, short_commit
 
 __all__ = [
     "COLOURS",
+    "build_bars",
     "cluster_timeline",
     "count",
     "count_axis",

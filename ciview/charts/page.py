@@ -7,7 +7,6 @@ import re
 import uuid
 from collections.abc import Sequence, Sized
 from contextlib import suppress
-from datetime import datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -22,9 +21,10 @@ from markupsafe import Markup, escape
 
 from ciview.charts.theme import COLOURS, WIDTH, theme
 from ciview.disk.atomic import atomic_write
-from ciview.text.figures import count, figure, number, short_commit
+from ciview.text.figures import count, figure, short_commit
 from ciview.text.markdown import WEB_ADDRESS
 from ciview.text.plain import plain
+from ciview.text.sentences import Sentence
 
 if TYPE_CHECKING:
     from ciview.review.window import Window
@@ -88,21 +88,20 @@ def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
     return {"text/html": part("chart", f"cv-{uuid.uuid4().hex}", spec).data, "text/plain": "(a chart)"}
 
 
-def header(window: Window, title: str, *, all_history: bool = False) -> None:
+def header(window: Window, title: str, *, all_history: bool = False, lead: Sentence | None = None) -> None:
     """The title, what the page covers, and what to doubt. `all_history` leaves out what is true of the window only."""
-    display(part("header", window, title, all_history), metadata={"ciview": {"title": str(title)}})
+    first = part("say", _marked_up(lead), lead.tone).data if lead else ""
+    display(part("header", window, title, all_history, Markup(first)), metadata={"ciview": {"title": str(title)}})
 
 
-def say(sentence: str, /, *values: object) -> None:
-    """A finding. The values fill its `{}` and stand out."""
-    words = (Markup("<b>{}</b>").format(_written(value)) for value in values)
-    display(part("say", escape(sentence).format(*words)))
+def say(sentence: str | Sentence, /, *values: object) -> None:
+    """A finding. The values fill its `{}` and stand out. A review's sentence brings its own, and may be empty."""
+    if finding := sentence if isinstance(sentence, Sentence) else Sentence(sentence, *values):
+        display(part("say", _marked_up(finding), finding.tone))
 
 
-def _written(value: object) -> str:
-    if isinstance(value, datetime):
-        return f"{value.day} {value:%b %Y}"
-    return number(value) if isinstance(value, int | float) else plain(short_commit(str(value)))
+def _marked_up(sentence: Sentence) -> Markup:
+    return Markup(sentence.render(escape, Markup("<b>{}</b>").format, Markup("<code>{}</code>").format))
 
 
 def excerpt(text: str | None, *, url: str | None = None) -> None:

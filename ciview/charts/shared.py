@@ -11,6 +11,32 @@ from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, seri
 
 _LABELS = 390  # Pixels for long names.
 _POINTS = 250  # In one panel.
+_DAILY_BARS = 45
+
+
+def build_bars(builds: pl.DataFrame) -> Any:
+    """Rows of `ci.builds()`: a bar for each day, or each week of a long period, by how they fared at first try."""
+    builds = builds.drop_nulls(["time", "outcome"])
+    days = builds.select((pl.col("time").max() - pl.col("time").min()).dt.total_days()).item() or 0
+    unit, length = ("week", 7) if days > _DAILY_BARS else ("day", 1)
+    bars = (
+        builds.group_by("outcome", pl.col("time").dt.truncate(f"1{unit[0]}").alias(unit))
+        .agg(builds=pl.len())
+        .with_columns(is_red=pl.col("outcome") != "green")
+        .sort(unit, "outcome")
+    )
+    width = min(40, 700 / (days / length + 2))
+    return (
+        alt.Chart(bars, height=70)
+        .mark_bar(width=width)
+        .encode(
+            time_axis(unit, ticks=min(12, max(days, 1)), padding=round(width)),
+            alt.Y("builds:Q", title=f"builds a {unit}", axis=count_axis()),
+            outcome_colour("outcome", shown=bars["outcome"]),
+            order=alt.Order("is_red:N", sort="descending"),
+            tooltip=[time_tip(unit, format="%a %-d %b"), "outcome:N", "builds:Q"],
+        )
+    )
 
 
 def rate_intervals(flakiness: pl.DataFrame) -> Any:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -152,7 +152,16 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
         return _Cell(text, "cv-number", order=value)
     if isinstance(value, datetime):
         written = f"{value.day} {value:%b %Y}" + (f", {value:%H:%M}" if name == "time" else "")
-        return _Cell(written, "cv-tight", order=value.timestamp(), whole=f"{value:%Y-%m-%d %H:%M} UTC")
+        is_new = name == "first_seen" and row.get("trend") == "new"
+        return _Cell(
+            written,
+            "cv-tight cv-strong" if is_new else "cv-tight",
+            aside="new" * is_new,
+            order=value.timestamp(),
+            whole=f"{value:%Y-%m-%d %H:%M} UTC",
+        )
+    if isinstance(value, date):
+        return _Cell(f"{value.day} {value:%b %Y}", "cv-tight", order=value.toordinal())
     if isinstance(value, list):
         items = [plain(short_commit(str(item))) for item in value]
         more = f"and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
@@ -172,11 +181,14 @@ def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
         return _Cell(shorten(text.replace(f" ({cited})", ""), 2 * _CHARACTERS), "cv-words", cited=cited)
     if name == "trend":
         return _Cell(text, "cv-strong" if text in ("new", "growing") else "cv-quiet")
+    if name == "decision":
+        return _Cell(text, aside=(row.get("decision_outcome") or "").replace("_", " "))
     if name in _BADGES:
         return _Cell(text.replace("_", " "), f"cv-badge cv-{_TONE_OF.get(text, 'unknown')}")
     if name in _COMMITS:
         return _Cell(short_commit(text), "cv-name cv-tight", page=Page("commit", text))
     page = Page("test", str(row["test"])) if name in _NAMES and row[name] == row.get("test") else None
+    is_name = name in _NAMES or (name == "subject" and "action" in row)  # A decision's, not a commit's.
     whole = text[:2000] if len(text) > _CHARACTERS else None
-    kind = "cv-name" if name in _NAMES else "cv-tight" if len(text) <= 32 else "cv-words"
+    kind = "cv-name" if is_name else "cv-tight" if len(text) <= 32 else "cv-words"
     return _Cell(shorten(text, _CHARACTERS), kind, whole=whole, page=page)

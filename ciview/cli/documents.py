@@ -24,9 +24,7 @@ from ciview.views import VIEWS
 def markdown_document(ci: History, view: str, frame: pl.DataFrame, arguments: dict[str, Any]) -> str | None:
     """None for a view whose Markdown is its table."""
     if view == "summary":
-        window = ci.window(arguments.get("since"), arguments.get("until"))
-        same_window: dict[str, Any] = arguments | {"since": window.since}
-        return digest(window, frame, ci.fixes(**same_window))
+        return digest(ci.review(**arguments))
     if view == "triage":
         text = triage_comment(frame, ci.revision(arguments.get("commit"), arguments.get("pr")))
     elif view == "compare":

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from ciview.causes import Causes
 from ciview.flakiness.builds import Builds
 from ciview.flakiness.decided import FIX_DECISIONS, decisions_of_fixes
+from ciview.flakiness.standing import breakages_today
 from ciview.frames import Scope, integer, text, texts, time, view
 from ciview.frames.statistics import commonest
+from ciview.records import TIME
+from ciview.timeline.timeline import Timeline
 
 _RANKED = 50
 _CROWD, _SPREAD = 5, 3  # Tests of one job: with a bland message, and with one telling message.
-_FORGOTTEN_AFTER = timedelta(days=30)
-_OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
+_FORGOTTEN_AFTER = timedelta(days=90)
+_UNEXPLAINED_FOR = timedelta(days=30)
+_BEYOND_REACH = "\0"  # No fix wins back a build that its own change failed, or something that a filter leaves out.
 
 
 @view(
@@ -29,27 +33,35 @@ _OWN_DOING = "\0"  # No fix wins back a build that its own change failed.
     text("test", "The test, if there is just one"),
     texts("configs", "Where it failed"),
     "owner",
-    time("first_seen", "When it first lost a build, in all history"),
+    time("first_seen", "When it first lost a build, in all history; for a breakage, when that began"),
     time("last_seen", "When it last did"),
     "cluster title evidence",
     text("url", "The page of its newest failure with that title"),
     "evidence_url",
     *FIX_DECISIONS.columns,
-    terminal="fix cause builds_won_back builds_lost decision configs owner first_seen",
+    integer("failures", "Its failures in those builds: one for each test, or job that names none, in each job"),
+    text("ranked_by", "`builds`, or `failures` if no build of the window was green"),
+    terminal="fix cause builds_won_back builds_lost failures decision configs owner first_seen",
 )
-def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.DataFrame, scope: Scope) -> pl.DataFrame:
-    """What to fix first, by the builds that each fix wins back."""
-    every = _with_fixes(builds.losses, causes, verdicts)
-    in_window = scope.of_runs.narrow(every).filter("standing")
-    sizes = dict(in_window["key"].value_counts().iter_rows())
-    decisions = decisions_of_fixes(in_window, decided)
-    accepted = set(decisions.filter("accepted")["key"])
-    won = _greedy(in_window.group_by("build").agg(pl.col("key").unique())["key"].to_list(), sizes, accepted)
-    unranked = 0 if len(won) < _RANKED else None  # Otherwise it was not worked out.
-    firsts = every.group_by("key").agg(first_seen=pl.col("time").min())
+def fixes(
+    timeline: Timeline, causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.DataFrame, scope: Scope
+) -> pl.DataFrame:
+    """What to fix first, by the builds that each fix wins back; or by its failures, where no build is green.
+
+    What has been repaired is left out, and so is what has not failed for 90 days.
+    """
+    every = _with_fixes(builds.losses, causes, verdicts, timeline.newest)
+    repaired = decided.filter(decision="fixed", decision_outcome="held")
+    losses = scope.of_runs.narrow(every, "build_time").filter("standing")
+    losses = losses.join(repaired, ["job_id", "series"], how="anti")
+    decisions = decisions_of_fixes(losses, decided)
+    losses = losses.with_columns(key=pl.when(scope.of_series.admits()).then("key").otherwise(pl.lit(_BEYOND_REACH)))
+    never_green = not builds.within(scope)["first_try_green"].any()
+    won = _greedy(losses, set(decisions.filter("accepted")["key"]), by_failures=never_green)
+    began = pl.coalesce(pl.col("started_at").filter("standing").min(), pl.col("time").min())
+    firsts = every.group_by("key").agg(first_seen=began)
     found = (
-        scope.narrow(in_window)
-        .filter(pl.col("key") != _OWN_DOING)
+        losses.filter(pl.col("key") != _BEYOND_REACH)
         .sort("time", "job_id", "series")
         .group_by("key")
         .agg(
@@ -57,9 +69,10 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.Da
             pl.col("cluster", "evidence", "evidence_url", "url").filter(pl.col("title") == commonest("title")).last(),
             pl.col("bland").all(),
             scattered=pl.col("leader").n_unique() > 1,
-            runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("job_id").n_unique() >= 3).then(
+            runner=pl.when(pl.col("runner").n_unique() == 1, pl.col("follows_runner").any()).then(
                 pl.col("runner").first()
             ),
+            failures=pl.len(),
             builds_lost=pl.col("build").n_unique().cast(pl.Int64),
             prs_blocked=pl.col("pr").drop_nulls().n_unique(),
             rerun_hours=pl.col("rerun_s").sum() / 3600,
@@ -87,32 +100,52 @@ def fixes(causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.Da
             pl.when(machines).then("runner " + pl.col("runner")), what, separator=": ", ignore_nulls=True
         ),
         test=pl.when(pl.col("tests") == 1).then("test"),
+        ranked_by=pl.lit("failures" if never_green else "builds"),
         owner=pl.when(~machines).then("owner"),
-        builds_won_back=pl.col("key").replace_strict(won, default=unranked, return_dtype=pl.Int64),
+        builds_won_back=pl.col("key").replace_strict(won, default=None, return_dtype=pl.Int64),
         rank=pl.col("key").replace_strict(
             {key: n for n, key in enumerate(won)}, default=_RANKED, return_dtype=pl.Int64
         ),
     )
-    return builds.as_measured(found).sort("accepted", "rank", -pl.col("builds_lost"), "key")
+    harm = pl.col("failures" if never_green else "builds_lost").cast(pl.Int64)
+    return builds.as_measured(found).sort("accepted", "rank", -harm, "key")
 
 
-def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
+def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame, now: datetime | None) -> pl.DataFrame:
     """Adds each loss's fix, as `key`, and whether it is `standing`: what has been repaired needs none."""
     cause = pl.col("cause")
-    losses = losses.join(verdicts.select("series", "verdict"), "series")
-    losses = losses.join(causes.breakages.select("breakage", "open", "bad_position"), "breakage", how="left")
+    losses = losses.join(verdicts.select("series", "verdict", "last_flake_at"), "series")
+    losses = _with_breakages(losses, breakages_today(causes, verdicts))
     losses = _with_company(losses, causes.failures.filter(cause="flake"))
-    key = pl.when(cause == "change").then(pl.lit(_OWN_DOING)).otherwise(pl.concat_str(cause, _subject(), separator=" "))
+    key = pl.concat_str(cause, _subject(), separator=" ")
+    losses = losses.with_columns(key=pl.when(cause == "change").then(pl.lit(_BEYOND_REACH)).otherwise(key))
+
+    def within(span: timedelta, last: pl.Expr, of: str) -> pl.Expr:
+        return (pl.lit(now, TIME) - last.max().over(of) <= span).fill_null(True)
+
     runs_on, flaky = pl.col("verdict") != "retired", pl.col("verdict").is_in(["flaky", "broken"])
-    lately = (pl.col("time").max() - pl.col("time").max().over("series") <= _FORGOTTEN_AFTER).fill_null(True)
+    lately = within(_UNEXPLAINED_FOR, pl.col("time"), "series")
+    remembered = within(
+        _FORGOTTEN_AFTER, pl.max_horizontal("time", pl.when(cause == "flake").then("last_flake_at")), "key"
+    )
     standing = (
-        pl.when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken") & runs_on)
+        pl.when(cause == "change").then(True)
+        .when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken"))
+        .when(~remembered).then(False)
         .when(cause == "flake", "spreads").then(flaky.any().over("key"))
         .when(cause == "flake").then(flaky)
         .when(cause == "unknown").then(runs_on & ((pl.col("verdict") != "healthy") | lately))
         .otherwise(True)
     )  # fmt: skip
-    return losses.with_columns(key=key).with_columns(standing=standing)
+    return losses.with_columns(standing=standing)
+
+
+def _with_breakages(losses: pl.DataFrame, breakages: pl.DataFrame) -> pl.DataFrame:
+    """All the losses of a breakage take its present words, so that it is one fix however its message has changed."""
+    words = ("cluster", "title", "bland")
+    today = breakages.select("breakage", "open", "bad_position", "started_at", pl.col(words).name.suffix("_today"))
+    losses = losses.join(today, "breakage", how="left")
+    return losses.with_columns(pl.coalesce(f"{name}_today", name).alias(name) for name in words)
 
 
 def _with_company(losses: pl.DataFrame, flakes: pl.DataFrame) -> pl.DataFrame:
@@ -145,16 +178,18 @@ def _subject() -> pl.Expr:
     )  # fmt: skip
 
 
-def _greedy(builds: list[list[str]], sizes: dict[str, int], accepted: set[str]) -> dict[str, int]:
+def _greedy(losses: pl.DataFrame, accepted: set[str], *, by_failures: bool) -> dict[str, int]:
     """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
-    blocked = Counter(frozenset(keys) for keys in builds if _OWN_DOING not in keys)
+    sizes = dict(losses.filter(pl.col("key") != _BEYOND_REACH)["key"].value_counts().iter_rows())
+    builds = losses.group_by("build").agg(pl.col("key").unique())["key"].to_list()
+    blocked = Counter(frozenset(keys) for keys in builds if _BEYOND_REACH not in keys)
     won: dict[str, int] = {}
-    while blocked and len(won) < _RANKED:
+    while len(won) < min(len(sizes), _RANKED):
         credit: dict[str, float] = defaultdict(float)
-        for keys, count in blocked.items():
+        for keys, count in () if by_failures else blocked.items():
             for key in keys:
                 credit[key] += count / len(keys)
-        best = min(credit, key=lambda key: (key in accepted, -round(credit[key], 9), -sizes[key], key))
+        best = min(sizes.keys() - won, key=lambda key: (key in accepted, -round(credit[key], 9), -sizes[key], key))
         left: Counter[frozenset[str]] = Counter()
         for keys, count in blocked.items():
             left[keys - {best}] += count

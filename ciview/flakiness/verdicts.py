@@ -113,7 +113,9 @@ def _retired(frame: pl.DataFrame, ran: Bitmap, outcomes: Outcomes) -> pl.Series:
     missed = np.where(is_test, chances.count(every, last + 1), skipped)
 
     newest = pl.lit(outcomes.executions["time"].max(), frame["last_ran"].dtype)
-    left_behind = pl.Series(missed >= np.maximum(5, 8 * usual_gap - 3))
+    # A test that is skipped except when its suite crashes has no cadence of its own.
+    only_skips = (outcomes.passed.count(every) == 0) & (skipped >= 5)
+    left_behind = pl.Series((missed >= np.maximum(5, 8 * usual_gap - 3)) | only_skips)
     for_days = (newest - pl.col("last_ran") > timedelta(days=2)).fill_null(True)
     stopped = pl.col("stopped").fill_null(False)
     return frame.select(pl.col("has_run") & ((for_days & left_behind) | stopped)).to_series()

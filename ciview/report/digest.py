@@ -6,43 +6,99 @@ from typing import Any
 
 import polars as pl
 
-from ciview.report.comment_layout import paragraphs
-from ciview.review.window import Window
-from ciview.text.figures import count, figure
-from ciview.text.markdown import markdown_link, markdown_name, markdown_text
+from ciview.report.comment_layout import bullets, commit_name, paragraphs
+from ciview.review.weekly.findings import Review
+from ciview.text.figures import count, figure, share_with_interval
+from ciview.text.markdown import WEB_ADDRESS, markdown_link, markdown_name, markdown_sentence, markdown_text
 
-_FIXES = 5
+Row = dict[str, Any]
+
+_LISTED = 3
 
 
-def digest(window: Window, summary: pl.DataFrame, fixes: pl.DataFrame) -> str:
-    """Figures that were not measured, and causes that lost no build, are left out."""
-    dates, before = "all history", "before"
+def digest(review: Review) -> str:
+    """What the page's first screen says. It leaves out what was not measured, and causes that lost no build."""
+    window, dates = review.window, "all history"
     if window.since and window.until:
         dates = f"{window.since:%Y-%m-%d} to {window.until:%Y-%m-%d}"
-        before = "last week" if round((window.until - window.since).total_seconds() / 86_400) == 7 else "before"
-    figures = [_figure(row, before) for row in summary.drop_nulls("value").to_dicts()]
-    ranked = [f"{rank}. {_fix(row)}" for rank, row in enumerate(fixes.head(_FIXES).to_dicts(), 1)]
+    before = "last week" if review.when == "this week" else "before"
+    figures = [_figure(row, before) for row in review.summary.drop_nulls("value").to_dicts()]
+    ranked = [f"{rank}. {_fix(row)}" for rank, row in enumerate(review.fixes.to_dicts(), 1)]
+    new = [*map(_cluster, review.new_clusters.to_dicts()), *map(_flaky, review.new_flaky.to_dicts())]
+    slowdowns = review.slowdowns.filter("new", ~pl.col("accepted"))
+    urgent = review.decisions.filter(pl.col("outcome").is_in(["came_back", "overdue"]))
     return paragraphs(
         f"**{markdown_text(window.title or 'CI review')}: {dates}**{' (simulated data)' * window.simulated}",
+        markdown_sentence(review.state),
+        markdown_sentence(review.narrowing),
         "\n".join(f"> ⚠️ {markdown_text(caveat)}" for caveat in window.caveats),
+        markdown_sentence(review.verdict),
         "\n".join(filter(None, figures)),
         "**Fix first**" if ranked else None,
+        markdown_sentence(review.advice),
         "\n".join(ranked),
+        markdown_sentence(review.news),
+        bullets(new, 2 * _LISTED),
+        _headed("Slower", [*map(_slowdown, slowdowns.to_dicts())]),
+        markdown_sentence(review.follow_up),
+        bullets([*map(_decision, urgent.to_dicts())], 2 * _LISTED),
+        markdown_sentence(review.quarantined),
     )
 
 
-def _figure(row: dict[str, Any], before: str) -> str | None:
+def _headed(heading: str, items: list[str]) -> str | None:
+    return paragraphs(f"**{heading}**", bullets(items, _LISTED)) if items else None
+
+
+def _figure(row: Row, before: str) -> str | None:
     if row["cause"] and not row["value"] and not row["previous"]:
         return None
     previous = "" if row["previous"] is None else f" ({before} {figure(row['previous'], row['unit'])})"
-    line = (
-        f"**{figure(row['value'], row['unit'])}**{previous}{', ' * bool(row['detail'])}{markdown_text(row['detail'])}"
-    )
+    detail = f"{row['part']:,} of {count(row['whole'], 'build')}" if row["whole"] else row["detail"]
+    line = f"**{figure(row['value'], row['unit'])}**{previous}{', ' * bool(detail)}{markdown_text(detail)}"
     return f"  - {row['cause']}: {line}" if row["cause"] else f"- {row['figure'].capitalize()}: {line}"
 
 
-def _fix(row: dict[str, Any]) -> str:
+def _fix(row: Row) -> str:
     facts = [row["cause"], f"lost {count(row['builds_lost'], 'build')}"]
-    facts += [f"a fix wins back {row['builds_won_back']:,}"] if row["builds_won_back"] is not None else []
-    facts += [f"owner {markdown_name(row['owner'])}"] if row["owner"] else []
-    return f"{markdown_link(markdown_name(row['fix']), row['url'])}: {', '.join(facts)}"
+    if row["ranked_by"] == "builds" and row["builds_won_back"]:
+        facts.append(f"a fix wins back {row['builds_won_back']:,}")
+    else:
+        facts.append(count(row["failures"], "failure") + f" of {count(row['tests'], 'test')}" * bool(row["tests"]))
+    facts += [f"{row['decision']} ({row['decision_outcome'].replace('_', ' ')})"] if row["decision"] else []
+    return f"{markdown_link(markdown_name(row['fix']), row['url'])}: {', '.join(facts + _in_hand(row))}"
+
+
+def _cluster(row: Row) -> str:
+    return (
+        f"{markdown_link(markdown_name(row['title']), row['url'])}: {row['cause']}, {count(row['failures'], 'failure')}"
+    )
+
+
+def _flaky(row: Row) -> str:
+    name = f"{markdown_name(row['test'])} in" if row["test"] else "the job"
+    tally = f"{row['regime_flakes']:,} of {count(row['regime_runs'], 'run')}"
+    return f"{name} {markdown_name(row['config'])}: began to flake, {tally}"
+
+
+def _slowdown(row: Row) -> str:
+    size = "" if row["change_pct"] is None else f" {share_with_interval('change_pct', row)[0]}"
+    unit = f" ({markdown_text(row['unit'])})" if row["unit"] else ""
+    others = f", and {row['others']:,} more" if row["others"] else ""
+    commit = f", at {commit_name(row['commit'])}" if row["commit"] else ""
+    doubt = "" if row["confirmed"] else "; not yet confirmed"
+    return f"{markdown_name(row['what'])} in {markdown_name(row['where'])}{size}{unit}{others}{commit}{doubt}"
+
+
+def _decision(row: Row) -> str:
+    outcome = f"overdue since {row['due']}" if row["outcome"] == "overdue" else "came back"
+    facts = [f"{row['action']} on {row['date']}", f"**{outcome}**", *_in_hand(row)]
+    return f"{markdown_name(row['subject'])}: {', '.join(facts)}"
+
+
+def _in_hand(row: Row) -> list[str]:
+    """Who has it, and where."""
+    facts = [f"owner {markdown_name(row['owner'])}"] if row["owner"] else []
+    if ticket := row["ticket"]:
+        facts.append(markdown_link("ticket", ticket) if WEB_ADDRESS.match(ticket) else markdown_name(ticket))
+    return facts

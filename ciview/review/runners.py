@@ -38,9 +38,8 @@ def runners(outcomes: Outcomes, causes: Causes, scope: Scope) -> pl.DataFrame:
         hit=pl.col("job_id").is_in(hit.implode()), pool=pl.col("labels").list.join(", ").replace("", None)
     )
     # `fixes` names these, so they must be suspects here too.
-    blamed = pl.col("runner").is_in(
-        jobs.join(causes.failures.filter("follows_runner"), "job_id", how="semi")["runner"].implode()
-    )
+    followed = causes.failures.filter("follows_runner", ~pl.col("derived"))
+    blamed = pl.col("runner").is_in(jobs.join(followed, "job_id", how="semi")["runner"].implode())
     machines = _against_peers(jobs, "runner").filter((pl.col("jobs") > 1) | blamed)
     found = pl.concat([machines, _against_peers(jobs, "pool")])
     chance = chance_of_excess(*found.select("infrastructure_failures", "jobs", "peer_failures", "peer_jobs"))

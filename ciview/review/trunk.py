@@ -29,7 +29,11 @@ from ciview.timeline.timeline import Timeline
     texts("configs", "The configs that are red now"),
     integer("tests", "The tests that fail there with that cause"),
     text("title", "The message that most failures with that cause share, if there is one"),
+    flag("all_alike", "Whether all of them share it"),
     text("url", "The page of one of those"),
+    text("failed_at", "The newest commit that a red config failed. It is `commit`, unless that did not run them"),
+    text("broke_at", "The first bad commit of the breakage, if most of those failures share one that follows a pass"),
+    text("broke_subject", "Its subject"),
     integer("pending", "The gating jobs of `commit`, or of later commits, that have not finished"),
     texts("stopped_red", "The configs that stopped running within four weeks, and were red then. They do not count"),
     terminal="state commit first_bad since cause configs title",
@@ -58,7 +62,9 @@ def trunk(
             "stopped_red": newest.filter("red", "idle")["config"].unique().sort().to_list(),
         }
         if now["red"]:
-            row |= _stretch(states, timeline) | _failing(newest.filter("red", ~pl.col("retired")), causes)
+            row |= _stretch(states) | _failing(newest.filter("red", ~pl.col("retired")), causes)
+            subjects = dict(timeline.commits.select("commit", "subject").drop_nulls().iter_rows())
+            row |= {"subject": subjects.get(row["first_bad"]), "broke_subject": subjects.get(row["broke_at"])}
     return pl.DataFrame([row], trunk.shape.schema)
 
 
@@ -109,15 +115,13 @@ def _states(results: pl.DataFrame) -> pl.DataFrame:
     return states.sort("step").with_columns(red=(pl.col("turned") - pl.col("left").shift(fill_value=0)).cum_sum() > 0)
 
 
-def _stretch(states: pl.DataFrame, timeline: Timeline) -> dict[str, object]:
+def _stretch(states: pl.DataFrame) -> dict[str, object]:
     green = states.filter(~pl.col("red")).tail(1)
     stretch = states.filter(pl.col("step") > green["step"][0]) if green.height else states
-    first_bad = stretch["commit"][0]
     return {
-        "first_bad": first_bad,
+        "first_bad": stretch["commit"][0],
         "since": stretch["time"][0],
         "last_good": green["commit"].first(),
-        "subject": timeline.commits.filter(pl.col("commit") == pl.lit(first_bad, pl.String))["subject"].first(),
         "red_builds": stretch.height,
     }
 
@@ -128,7 +132,11 @@ def _failing(red: pl.DataFrame, causes: Causes) -> dict[str, object]:
     own = causes.failures.join(jobs, "job_id", how="semi").filter(~pl.col("derived"), pl.col("passed_at").is_null())
     decisive = own.filter(cause=cause or "unknown")
     alike = decisive.filter(has_message, pl.len().over("title") > pl.len() / 2)
+    onsets = decisive.join(causes.breakages.drop_nulls("last_good").select("breakage", "first_bad"), "breakage")
     return {
+        "failed_at": red["commit"].last(),
+        "broke_at": onsets.filter(pl.len().over("first_bad") > decisive.height / 2)["first_bad"].first(),
+        "all_alike": alike.height == decisive.height,
         "cause": cause or "unknown",
         "configs": red["config"].unique().sort().to_list(),
         "tests": decisive["test"].drop_nulls().n_unique(),

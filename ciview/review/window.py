@@ -50,6 +50,10 @@ class Window:
     caveats: tuple[str, ...]
     _ever: frozenset[str] = field(repr=False)
 
+    def has(self, kind: Kind) -> bool:
+        """Whether the history has such data, at any time."""
+        return kind in self._ever
+
     def lacks(self, kind: Kind) -> str | None:
         """If the history has no such data, or the window no jobs: that, in words, with how to get it."""
         if kind not in self._ever:

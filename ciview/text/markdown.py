@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Sequence
 from urllib.parse import quote
 
 from ciview.text.plain import plain, shorten
+from ciview.text.sentences import Sentence
 
 WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 
@@ -31,6 +32,10 @@ def markdown_name(text: str | None) -> str:
     """A name or a message: as code if it is plain enough, so that it can be copied, and otherwise in italics."""
     line = shorten(plain(text or ""), _WIDTH)
     return f"`{line}`" if _PLAIN_NAME.fullmatch(line) else line and f"*{markdown_text(line)}*"
+
+
+def markdown_sentence(sentence: Sentence) -> str:
+    return sentence.render(str, lambda figure: f"**{markdown_text(figure)}**", markdown_name)
 
 
 def markdown_link(label: str, url: str | None) -> str:

@@ -1,0 +1,78 @@
+"""The review's first sentence: is trunk red now, since when, and why?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ciview.text.figures import count
+from ciview.text.plain import shorten
+from ciview.text.sentences import Name, Sentence, given, joined, listed
+
+Row = Mapping[str, Any]
+
+_EARLY = 3  # Red builds. After more, waiting may not tell.
+_CAUSES = {"breakage": "a breakage", "flake": "a flake", "change": "a change's own failure"}
+
+
+def trunk_state(now: Row, broken: pl.DataFrame) -> Sentence:
+    """`now` is the row of the view `trunk`, and `broken` the open breakages."""
+    if now["state"] == "unknown":
+        parts = [Sentence("Trunk's state is {}: no gating job has passed or failed there in a known order.", "unknown")]
+    elif now["state"] == "green":
+        at, built = given(" at {}", _name(now["commit"])), given(", built {}", _moment(now["time"]))
+        parts = [Sentence("Trunk is {}{}{}.", "green", at, built)]
+    else:
+        parts = [_red(now), _why(now)]
+    if now["state"] != "red":
+        configs = _names(config for configs in broken["configs"] for config in configs)
+        parts.append(given("Still open: {}, in {}.", count(broken.height, "breakage"), configs))
+    parts.append(given("Red when last run, and since stopped: {}.", _names(now["stopped_red"] or ())))
+    parts.append(given("Not yet finished: {}.", now["pending"] and count(now["pending"], "job")))
+    return Sentence("{}", joined(parts), tone=now["state"])
+
+
+def _red(now: Row) -> Sentence:
+    at = given(" at {}", _name(now["failed_at"]))
+    if now["failed_at"] != now["commit"]:
+        at = joined([at, given(" (what fails has not run on {})", _name(now["commit"]))], "")
+    if not now["ever_green"]:
+        since = Sentence(", and was never green in this history{}", given(", which begins {}", now["since"]))
+    else:
+        untold = now["first_bad"] not in (now["failed_at"], now["broke_at"]) and _name(now["first_bad"])
+        since = given(", since {}", joined([_moment(now["since"]), given("at {}", untold)]))
+    return Sentence("Trunk is {}{}{}.", "red", at, since)
+
+
+def _why(now: Row) -> Sentence:
+    if now["cause"] != "unknown":
+        # What turned trunk red may have been mended since, while something else took over.
+        same = now["red_builds"] == 1 or (now["broke_at"] and now["broke_at"] == now["first_bad"])
+        cause = Sentence(f"The cause {'is' if same else 'now is'} {{}}", _CAUSES.get(now["cause"], now["cause"]))
+    elif now["red_builds"] <= _EARLY:
+        cause = Sentence("It is {} why", "too early to tell")
+    else:
+        cause = Sentence("The cause is {}", "unknown")
+    onset = given(" that began at {}", _name(now["broke_at"])), given(" ({})", _name(now["broke_subject"], 60))
+    configs = _names(now["configs"])
+    if now["tests"]:
+        what = Sentence("{} failed in {}", count(now["tests"], "test"), configs)
+    else:
+        what = Sentence("the jobs {} failed" if len(now["configs"]) > 1 else "the job {} failed", configs)
+    message = given(", with {}" if now["all_alike"] else ", most with {}", _name(now["title"]))
+    return Sentence("{}{}{}: {}{}.", cause, *onset, what, message)
+
+
+def _name(text: str | None, most: int = 110) -> Name | None:
+    return Name(shorten(text, most)) if text else None
+
+
+def _names(names: Iterable[str]) -> Sentence:
+    return listed([_name(name) for name in sorted(set(names))], most=2)
+
+
+def _moment(time: datetime | None) -> str | None:
+    return f"{time.day} {time:%b %Y, %H:%M} UTC" if time else None
