@@ -89,6 +89,15 @@ def test_a_flake_of_long_ago_is_not_recommended(tmp_path):
     assert ci.quarantine()["test"].to_list() == ["new"]
 
 
+def test_one_crash_does_not_get_a_whole_class_skipped(tmp_path):
+    ci, crashed = History(tmp_path / "ci.duckdb"), ["Crash::one", "Crash::two", "Crash::three"]
+    failed_at = dict.fromkeys(crashed, 8) | {"Alone::test": 6}
+    retried = (histories.result(test, ".", commit, attempt=2) for test, commit in failed_at.items())
+    load(ci, *(trunk(test, ("." * at + "F").ljust(10, "."), attempt=1) for test, at in failed_at.items()), *retried)
+    assert set(ci.flakiness().filter(verdict="flaky", level="test")["test"]) == set(failed_at)
+    assert ci.quarantine()["test"].to_list() == ["Alone::test"]
+
+
 def test_a_skip_list_keeps_a_decided_test_that_is_ready(ci):
     entries = ci.quarantine().filter(pl.col("in_force"))
     assert runner_arguments(ci, entries, "maven").split() == [

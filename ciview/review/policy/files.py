@@ -1,4 +1,4 @@
-"""What the history shows about tests that share a file: those that the others depend on."""
+"""What the history shows about tests that share a file: those that the others depend on, or fell with."""
 
 from __future__ import annotations
 
@@ -13,6 +13,13 @@ FILE = pl.coalesce(_NAME.str.extract(r"^(.+?)(?:::| > | › )"), _NAME.str.extra
 
 _FEWEST_FALLS = 2
 _FALLS_FOR_EACH_PASS = 4
+_CROWD = 3
+
+
+def in_one_accident(causes: Causes) -> pl.DataFrame:
+    """Each `series` that flaked just once, and then among several of its file. Any of them may have been at fault."""
+    flakes = causes.failures.filter(cause="flake", level="test").select("series", "execution", file=FILE).unique()
+    return flakes.filter(pl.len().over("series") == 1, pl.len().over("execution", "file") >= _CROWD).select("series")
 
 
 def depended_on(series: pl.DataFrame, outcomes: Outcomes, causes: Causes) -> set[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ciview.frames import Scope, flag, integer, text, time, view
 from ciview.records import TIME
-from ciview.review.policy.files import depended_on
+from ciview.review.policy.files import depended_on, in_one_accident
 from ciview.review.policy.in_force import decided, withdrawn
 from ciview.review.policy.states import in_scope, states_of
 from ciview.review.policy.transitions import STATE, StateMachine, is_jailed, moves_of, trunk_results
@@ -127,6 +127,7 @@ def _worth_skipping(tests: pl.DataFrame, machine: StateMachine) -> pl.Series:
     flaky = tests.filter(_HELD, "judged", pl.col("how").is_null(), pl.col("verdict") != "retired")
     flaky = flaky.join(newest, "config").join(failed, "series", how="left")
     flaky = flaky.filter("gates", (pl.col("newest") - last <= _LATELY).fill_null(True))
+    flaky = flaky.join(in_one_accident(causes), "series", how="anti")
     return flaky.filter(~pl.col("test").is_in(list(depended_on(flaky, outcomes, causes))))["series"]
 
 
