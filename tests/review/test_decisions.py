@@ -117,20 +117,30 @@ def test_what_is_accepted_ranks_last_until_it_gets_worse(shop):
     assert fixes.filter(fix="broke later").select("decision", "accepted").rows() == [(None, False), ("accepted", True)]
 
 
+def test_a_broken_cluster_must_pass_in_each_of_its_configs(ci):
+    load(ci, trunk("a", "." * 30 + "KKKK..", job="quick"), trunk("a", "." * 30 + "KKKK", job="slow"))
+    found = decide(ci, {"cluster": ci.clusters()["cluster"].item()}).decisions()
+    assert found.select("outcome", "config", "clean_runs_needed").row(0) == ("too_early", "slow", 1)
+    assert found["evidence"].item().startswith('last failed with "KeyError')
+
+
 def test_a_benchmark_is_followed_through_its_steps(ci):
-    steps = {"mended": (14, 36), "not mended": (20, 60), "paid for": (20, 60), "slower again": (20, 60)}
+    steps = {"mended": (14, 36), "mended late": (14, 50)} | dict.fromkeys(
+        ("not mended", "paid for", "slower again"), (20, 75)
+    )
     rows = [
         {key: result("", ".", n)[key] for key in ("run", "commit", "branch", "time")}
         | {"benchmark": name, "suite": name, "unit": "ms"}
         | {"value": 10 + n * 7 % 5 / 50 + 3 * (start <= n < stop) + 4 * (name == "slower again" and n >= 45)}
         for name, (start, stop) in steps.items()
-        for n in range(60)
+        for n in range(75)
     ]
     load(ci, rows)
     accepted = ({"benchmark": name, "action": "accepted"} for name in ("paid for", "slower again"))
-    found = decide(ci, {"benchmark": "mended"}, {"benchmark": "not mended"}, *accepted).decisions()
+    found = decide(ci, *({"benchmark": name} for name in steps if "mended" in name), *accepted).decisions()
     assert dict(found.select("subject", "outcome").rows()) == {
         "mended": "held",
+        "mended late": "came_back",
         "not mended": "came_back",
         "paid for": "held",
         "slower again": "came_back",

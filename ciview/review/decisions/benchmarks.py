@@ -34,13 +34,14 @@ def follow_benchmark(decision: Decision, points: pl.DataFrame, changes: pl.DataF
     if steps.is_empty():
         return found
     step = steps.sort("undone", -pl.col("change_pct").abs(), "benchmark", nulls_last=True).row(0, named=True)
+    stood = points.filter(later, pl.col("time") < step["undone_at"] if step["undone_at"] else True)
     return replace(
         found,
         cause="regression",
         change_pct=step["change_pct"],
         last_seen=step["time"],
         worse=not new.is_empty(),
-        persists=not new.is_empty() or (not step["undone"] and found.runs >= _PATIENCE),
+        persists=not new.is_empty() or stood["position"].n_unique() >= _PATIENCE,
         mended=step["undone"],
         mended_at=step["undone_at"],
     )

@@ -38,10 +38,10 @@ def _other_failures(decision: Decision, found: Finding) -> str:
 
 def _of_failures(decision: Decision, found: Finding) -> list[str]:
     if found.cause is None:
-        return [f"no {'infrastructure failure' if decision.runner else 'failure of its own'} is in the history"]
+        return [f"it has no {'infrastructure failure' if decision.runner else 'failure of its own'} in the history"]
     if not found.runs:
         return [] if found.stopped or found.other_failures else ["no result since the decision"]
-    failed = _in_that_way(found) if found.other_failures or decision.runner else "failed"
+    failed = _failed(decision, found)
     if found.failures:
         runs = count(found.runs, _unit(decision)) + (f" of {found.configs} configs" if found.configs > 1 else "")
         facts = [f"{failed} in {found.failures:,} of {runs} since the decision, last on {found.last_seen:%Y-%m-%d}"]
@@ -59,8 +59,12 @@ def _of_failures(decision: Decision, found: Finding) -> list[str]:
     return facts
 
 
-def _in_that_way(found: Finding) -> str:
-    if found.cause == "infrastructure" and found.title:  # One cluster, by its definition.
+def _failed(decision: Decision, found: Finding) -> str:
+    """The verb, which says in what way if the subject leaves that open."""
+    by_id = decision.cluster and "*" not in decision.cluster and decision.cluster not in found.names
+    if not (by_id or decision.runner or found.other_failures):
+        return "failed"
+    if found.title and (by_id or found.cause == "infrastructure"):  # Each is one cluster.
         return f'failed with "{shorten(found.title, _TITLE_WIDTH)}"'
     return {"flake": "flaked", "breakage": "failed from its breakage"}.get(found.cause or "", "failed in the old way")
 
@@ -99,5 +103,6 @@ def _of_benchmark(found: Finding) -> list[str]:
     if found.worse:
         return [f"a new {step}"]
     if found.mended:
-        return [f"the {step} was undone" + (f" on {found.mended_at:%Y-%m-%d}" if found.mended_at else "")]
+        when = f"{' only' if found.persists else ''} on {found.mended_at:%Y-%m-%d}" if found.mended_at else ""
+        return [f"the {step} was undone{when}"]
     return [f"the {step} stands, {count(found.runs, 'measured commit')} after the decision"]

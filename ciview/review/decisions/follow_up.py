@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,11 +84,11 @@ def _follow(
 
     tries = tries_of(decision, trouble, outcomes)
     found = _with_rates(_with_counts(found, trouble, tries), tries)
-    if not (stopped or decision.runner or decision.cluster):  # A config that is gone will give no clean runs.
-        tries = tries.filter(pl.col("group").is_in(running["series"].implode()))
-    configs = dict(series.select("series", "config").iter_rows())
-    found = replace(found, configs=len(set(configs.values())))
-    found = _with_clean_runs(found, tries, configs if found.configs > 1 and not decision.cluster else {})
+    if not stopped and (decision.test or decision.job):  # What is gone will give no clean runs.
+        tries = tries.join(running.select(group="series"), "group", how="semi", maintain_order="left")
+    elif not stopped and decision.cluster and trouble.cause == "breakage":
+        tries = tries.join(running, "config", how="semi", maintain_order="left")
+    found = _with_clean_runs(replace(found, configs=series["config"].n_unique()), tries)
     if (decision.test or decision.cluster) and found.cause == "flake":
         found = _with_unreported(found, trouble, tries, causes)
     doubted = bool(decision.test and found.assumed_runs and "unknown" in running["verdict"])
@@ -132,7 +132,7 @@ def _at_last_rate(tries: pl.DataFrame) -> Flags:
     return failed[last_regime(failed, tries["time"].to_numpy()).start :] if failed.any() else failed
 
 
-def _with_clean_runs(found: Finding, tries: pl.DataFrame, configs: Mapping[int, str]) -> Finding:
+def _with_clean_runs(found: Finding, tries: pl.DataFrame) -> Finding:
     """Those of the group that has furthest to go. A flake needs what its verdict does; a breakage, one on trunk."""
     groups = []
     for group in tries.filter(pl.col("failed").any().over("group")).partition_by("group"):
@@ -142,7 +142,7 @@ def _with_clean_runs(found: Finding, tries: pl.DataFrame, configs: Mapping[int, 
         groups.append(
             replace(
                 found,
-                config=configs.get(group["group"][0]),
+                config=group["config"][0] if found.configs > 1 and group["config"].n_unique() == 1 else None,
                 clean_runs=regime.clean,
                 assumed_runs=int(passes["assumed"].sum()),
                 clean_runs_needed=needed - regime.clean if needed > regime.clean else None,

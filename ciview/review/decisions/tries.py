@@ -13,8 +13,8 @@ from ciview.timeline.outcomes import Outcomes
 
 TRIES = Shape(
     "an execution of a group, or a runner's job, in the order in which a fix would reach them",
-    integer("group", "What must mend: each series of a test or job, but a cluster or a runner as a whole"),
-    "execution time position trunk",
+    integer("group", "What must mend: a test's or job's series, a broken cluster's config, or else all of it"),
+    "execution config time position trunk",
     flag("failed", "It had the trouble"),
     flag("assumed", "Its pass was not seen"),
     flag("later", "It came after the decision, and holds the fix if there was one"),
@@ -42,11 +42,13 @@ def _of_series(decision: Decision, trouble: Trouble, outcomes: Outcomes) -> pl.D
         parts.append(pl.DataFrame({"group": group, "execution": own + tried.layout.first[each], **flags}))
     machines = trouble.cause == "infrastructure"  # Then time matters, not code.
     by_jobs = machines and bool(decision.cluster)  # A job's pass shows that it met no such fault.
+    by_config = trouble.cause == "breakage" and decision.cluster  # One config's pass says nothing of another.
     return (
         pl.concat(parts)
         .group_by("group", "execution")
         .agg(pl.col("failed").any(), pl.col("assumed").all() & (not by_jobs))
-        .join(outcomes.executions.select("execution", "time", "position", "trunk"), "execution")
+        .join(outcomes.executions.select("execution", "config", "time", "position", "trunk"), "execution")
+        .with_columns(group=pl.col("config").rank("dense") if by_config else "group")
         .sort("time" if machines else "position", *(["time"] if decision.cluster else []), "execution")
     )
 
