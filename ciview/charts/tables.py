@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -40,7 +40,7 @@ _TONES = {
     "improvement": "green passed passing healthy fixed improvement better held",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
-_CHARACTERS, _LISTED = 320, 2
+_CHARACTERS, _LISTED, _ASIDE = 320, 2, 48
 
 
 class Page(NamedTuple):
@@ -107,7 +107,10 @@ def table(frame: pl.DataFrame, *columns: str, empty: str | None = None, rows: in
             names.remove("test")
             titles[config] = config.replace("config", "job")
     headers = [(titles[name], frame.schema[name].is_numeric()) for name in names]
-    cells = [[_cell(name, row) for name in names] for row in shown.iter_rows(named=True)]
+    cells = [
+        [_with_aside(_cell(name, row), row.get(f"{name}_aside")) for name in names]
+        for row in shown.iter_rows(named=True)
+    ]
     made = Table(headers, cells, int(rows), frame.height)
     # In JupyterLab the data would only swell the saved notebook.
     display(made.html({}), metadata={"ciview": {"table": made.to_json()}} if os.environ.get("CIVIEW_REPORT") else None)
@@ -123,6 +126,10 @@ def _says_something(frame: pl.DataFrame, name: str) -> bool:
 def _title(name: str) -> str:
     words = re.sub(r"_(pct|at|s)$", "", name).replace("_", " ")
     return "" if name == "url" else re.sub(r"\bprs\b", "PRs", words)
+
+
+def _with_aside(cell: _Cell, aside: object) -> _Cell:
+    return replace(cell, aside=shorten(plain(str(aside)), _ASIDE)) if aside else cell
 
 
 def _cell(name: str, row: dict[str, Any]) -> _Cell:
@@ -152,14 +159,7 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
         return _Cell(text, "cv-number", order=value)
     if isinstance(value, datetime):
         written = f"{value.day} {value:%b %Y}" + (f", {value:%H:%M}" if name == "time" else "")
-        is_new = name == "first_seen" and row.get("trend") == "new"
-        return _Cell(
-            written,
-            "cv-tight cv-strong" if is_new else "cv-tight",
-            aside="new" * is_new,
-            order=value.timestamp(),
-            whole=f"{value:%Y-%m-%d %H:%M} UTC",
-        )
+        return _Cell(written, "cv-tight", order=value.timestamp(), whole=f"{value:%Y-%m-%d %H:%M} UTC")
     if isinstance(value, date):
         return _Cell(f"{value.day} {value:%b %Y}", "cv-tight", order=value.toordinal())
     if isinstance(value, list):
@@ -181,8 +181,6 @@ def _text_cell(name: str, text: str, row: dict[str, Any]) -> _Cell:
         return _Cell(shorten(text.replace(f" ({cited})", ""), 2 * _CHARACTERS), "cv-words", cited=cited)
     if name == "trend":
         return _Cell(text, "cv-strong" if text in ("new", "growing") else "cv-quiet")
-    if name == "decision":
-        return _Cell(text, aside=(row.get("decision_outcome") or "").replace("_", " "))
     if name in _BADGES:
         return _Cell(text.replace("_", " "), f"cv-badge cv-{_TONE_OF.get(text, 'unknown')}")
     if name in _COMMITS:

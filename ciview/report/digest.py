@@ -84,7 +84,7 @@ def _flaky(row: Row) -> str:
 def _slowdown(row: Row) -> str:
     size = "" if row["change_pct"] is None else f" {share_with_interval('change_pct', row)[0]}"
     unit = f" ({markdown_text(row['unit'])})" if row["unit"] else ""
-    others = f", and {row['others']:,} more" if row["others"] else ""
+    others = f", and {row['steps'] - 1:,} more" if row["steps"] > 1 else ""
     commit = f", at {commit_name(row['commit'])}" if row["commit"] else ""
     doubt = "" if row["confirmed"] else "; not yet confirmed"
     return f"{markdown_name(row['what'])} in {markdown_name(row['where'])}{size}{unit}{others}{commit}{doubt}"

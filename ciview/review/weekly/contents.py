@@ -83,9 +83,13 @@ class Contents:
     @cached_property
     def fixes(self) -> pl.DataFrame:
         """The period's first five. A decision's owner stands in for the code's."""
+        configs = pl.col("configs").list
+        where = pl.concat_str(configs.first(), _more(configs.len()), separator=" ", ignore_nulls=True)
         return self._view("fixes", self.period["since"]).head(5).with_columns(
             owner=pl.coalesce("decision_owner", "owner"),
-            trend=pl.when(self._is_new("first_seen")).then(pl.lit("new")),
+            fix_aside=pl.when(~pl.col("fix").str.starts_with("job " + configs.first())).then(where),
+            first_seen_aside=pl.when(self._is_new("first_seen")).then(pl.lit("new")),
+            decision_aside=pl.col("decision_outcome").str.replace("_", " "),
         )  # fmt: skip
 
     @cached_property
@@ -96,7 +100,7 @@ class Contents:
             pl.col("started_at").min(),
             pl.col("ended_at", "last_seen").max(),
             pl.col("level", "test", "owner", "subject", "url").first(),
-            tests=pl.col("test").drop_nulls().n_unique().replace(0, None),
+            tests=pl.col("test").drop_nulls().n_unique(),
             configs=pl.col("config").unique().sort(),
             follows_pass=pl.col("last_good").is_not_null().any(),
         )
@@ -105,7 +109,7 @@ class Contents:
             .when(pl.col("first_bad").is_not_null(), ~pl.col("follows_pass")).then(pl.lit("(no pass before it)"))
             .otherwise("subject")
         )  # fmt: skip
-        return rows.with_columns(subject=subject)
+        return rows.with_columns(subject=subject, test_aside=_more(pl.col("tests")))
 
     @property
     def broken(self) -> pl.DataFrame:
@@ -191,12 +195,17 @@ class Contents:
     def slowdowns(self) -> pl.DataFrame:
         """A row for each `event` among them, told by its first step."""
         what = pl.coalesce("benchmark", "test", pl.lit("the whole job"))
-        return self.regressions.group_by("event", maintain_order=True).agg(
+        events = self.regressions.group_by("event", maintain_order=True).agg(
             pl.col("change_pct", "change_low", "change_high", "unit", "commit", "subject", "time", "owner").first(),
             pl.col("accepted").all(),
             pl.col("confirmed").any(),
             what=what.first(),
             where=pl.coalesce("suite", "config").first(),
-            others=pl.len() - 1,
+            steps=pl.len(),
             new=self._within("time").first(),
         )
+        return events.with_columns(what_aside=_more(pl.col("steps")))
+
+
+def _more(number: pl.Expr) -> pl.Expr:
+    return pl.when(number > 1).then(pl.format("and {} more", number - 1))
