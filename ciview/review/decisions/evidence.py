@@ -17,7 +17,7 @@ def evidence_of(decision: Decision, found: Finding, now: datetime | None) -> str
         return f"no {decision.kind} of this name is in the history"
     if now is None:
         return "the history has no times"
-    facts = _of_benchmark(found) if decision.benchmark else _of_failures(decision, found)
+    facts = _of_benchmark(decision, found) if decision.benchmark else _of_failures(decision, found)
     if found.other_failures:
         facts.append(_other_failures(decision, found))
     if found.stopped:
@@ -95,7 +95,7 @@ def _what_is_lacking(found: Finding) -> list[str]:
     return ["it may just be disabled"] if found.unseen else []
 
 
-def _of_benchmark(found: Finding) -> list[str]:
+def _of_benchmark(decision: Decision, found: Finding) -> list[str]:
     if found.last_seen is None:
         return ["no regression of it was found for that date"]
     size = "" if found.change_pct is None else f" of {percent(abs(found.change_pct) / 100)}"
@@ -103,6 +103,7 @@ def _of_benchmark(found: Finding) -> list[str]:
     if found.worse:
         return [f"a new {step}"]
     if found.mended:
-        when = f"{' only' if found.persists else ''} on {found.mended_at:%Y-%m-%d}" if found.mended_at else ""
+        only = " only" if found.persists and decision.action == "fixed" else ""
+        when = f"{only} on {found.mended_at:%Y-%m-%d}" if found.mended_at else ""
         return [f"the {step} was undone{when}"]
     return [f"the {step} stands, {count(found.runs, 'measured commit')} after the decision"]

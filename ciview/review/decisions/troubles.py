@@ -59,15 +59,15 @@ def _alike(decision: Decision, failures: pl.DataFrame) -> tuple[str | None, pl.D
     cause, recent = pl.col("cause"), _in_view(decision, failures)
     if recent.is_empty():
         return None, recent
-    latest = recent.row(-1, named=True)
-    flakes = recent.filter(cause="flake")["execution"].n_unique() > 1  # Then one pass would not show it mended.
     if decision.cluster:
-        return "flake" if flakes and latest["cause"] == "breakage" else latest["cause"], failures
+        return recent.select(commonest("cause")).item(), failures
 
     def in_the_words_of(these: pl.DataFrame) -> pl.Expr:
         return pl.col("cluster").is_in(these["cluster"].implode())
 
-    flaky = flakes and decision.action == "fixed"  # Even if a bad commit failed it last.
+    # Else a flaky test that a bad commit failed last would be shown fixed by one pass.
+    flaky = decision.action == "fixed" and recent.filter(cause="flake")["execution"].n_unique() > 1
+    latest = recent.row(-1, named=True)
     found = "flake" if flaky else latest["cause"]
     own = recent.filter(cause=found)
     if found != "flake" and not latest["derived"]:  # A job that flakes is not fixed while its tests flake it.
