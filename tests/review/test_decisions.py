@@ -117,6 +117,11 @@ def test_what_is_accepted_ranks_last_until_it_gets_worse(shop):
     assert fixes.filter(fix="broke later").select("decision", "accepted").rows() == [(None, False), ("accepted", True)]
 
 
+def test_the_demo_shows_every_outcome_but_unknown(home):
+    found = History(home / "data" / "demo" / "demo.duckdb").decisions()
+    assert set(found["outcome"]) == {"came_back", "overdue", "stopped_running", "open", "too_early", "held"}
+
+
 def test_a_broken_cluster_must_pass_in_each_of_its_configs(ci):
     load(ci, trunk("a", "." * 30 + "KKKK..", job="quick"), trunk("a", "." * 30 + "KKKK", job="slow"))
     found = decide(ci, {"cluster": ci.clusters()["cluster"].item()}).decisions()
