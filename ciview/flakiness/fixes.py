@@ -20,7 +20,7 @@ _RANKED = 50
 _CROWD, _SPREAD = 5, 3  # Tests of one job: with a bland message, and with one telling message.
 _FORGOTTEN_AFTER = timedelta(days=90)
 _UNEXPLAINED_FOR = timedelta(days=30)
-_BEYOND_REACH = "\0"  # No fix wins back a build that its own change failed, or something that a filter leaves out.
+_BEYOND_REACH = "\0"  # The key of a loss that no listed fix is for. Its build cannot be won back.
 
 
 @view(
@@ -51,11 +51,11 @@ def fixes(
     What has been repaired is left out, and so is what has not failed for 90 days.
     """
     every = _with_fixes(builds.losses, causes, verdicts, timeline.newest)
-    repaired = decided.filter(decision="fixed", decision_outcome="held")
-    losses = scope.of_runs.narrow(every, "build_time").filter("standing")
-    losses = losses.join(repaired, ["job_id", "series"], how="anti")
+    repaired = decided.filter(decision="fixed", decision_outcome="held").select("job_id", "series", repaired=True)
+    losses = scope.of_runs.narrow(every, "build_time").join(repaired.unique(), ["job_id", "series"], how="left")
+    listed = pl.col("standing") & pl.col("repaired").is_null() & scope.of_series.admits()
+    losses = losses.with_columns(key=pl.when(listed).then("key").otherwise(pl.lit(_BEYOND_REACH)))
     decisions = decisions_of_fixes(losses, decided)
-    losses = losses.with_columns(key=pl.when(scope.of_series.admits()).then("key").otherwise(pl.lit(_BEYOND_REACH)))
     never_green = not builds.within(scope)["first_try_green"].any()
     won = _greedy(losses, set(decisions.filter("accepted")["key"]), by_failures=never_green)
     began = pl.coalesce(pl.col("started_at").filter("standing").min(), pl.col("time").min())
@@ -118,7 +118,7 @@ def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame, no
     losses = _with_breakages(losses, breakages_today(causes, verdicts))
     losses = _with_company(losses, causes.failures.filter(cause="flake"))
     key = pl.concat_str(cause, _subject(), separator=" ")
-    losses = losses.with_columns(key=pl.when(cause == "change").then(pl.lit(_BEYOND_REACH)).otherwise(key))
+    losses = losses.with_columns(key=key)
 
     def within(span: timedelta, last: pl.Expr, of: str) -> pl.Expr:
         return (pl.lit(now, TIME) - last.max().over(of) <= span).fill_null(True)
@@ -129,7 +129,7 @@ def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame, no
         _FORGOTTEN_AFTER, pl.max_horizontal("time", pl.when(cause == "flake").then("last_flake_at")), "key"
     )
     standing = (
-        pl.when(cause == "change").then(True)
+        pl.when(cause == "change").then(False)
         .when(cause == "breakage").then(pl.col("open").fill_null(pl.col("verdict") == "broken"))
         .when(~remembered).then(False)
         .when(cause == "flake", "spreads").then(flaky.any().over("key"))
@@ -171,16 +171,18 @@ def _subject() -> pl.Expr:
     outage = silent_job & (cause == "infrastructure") & (silent_job.sum().over("run", "cause") > 1)
     return (
         pl.when(cause == "flake").then(pl.when("spreads").then("cluster").otherwise("leader"))
-        .when(crowd).then(pl.concat_str("config", onset, ignore_nulls=True))
         .when(silent_job, onset.is_not_null()).then(onset)
+        .when(onset.is_not_null()).then(pl.col("title") + onset)
+        .when(crowd).then("config")
         .when(outage).then("run " + pl.col("run"))
-        .otherwise(pl.concat_str("cluster", onset, ignore_nulls=True))
+        .otherwise("cluster")
     )  # fmt: skip
 
 
 def _greedy(losses: pl.DataFrame, accepted: set[str], *, by_failures: bool) -> dict[str, int]:
     """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
-    sizes = dict(losses.filter(pl.col("key") != _BEYOND_REACH)["key"].value_counts().iter_rows())
+    harm = losses.filter(pl.col("key") != _BEYOND_REACH).group_by("key").agg(pl.col("build").n_unique(), pl.len())
+    sizes = {key: (0 if by_failures else -builds, -failures) for key, builds, failures in harm.iter_rows()}
     builds = losses.group_by("build").agg(pl.col("key").unique())["key"].to_list()
     blocked = Counter(frozenset(keys) for keys in builds if _BEYOND_REACH not in keys)
     won: dict[str, int] = {}
@@ -189,7 +191,7 @@ def _greedy(losses: pl.DataFrame, accepted: set[str], *, by_failures: bool) -> d
         for keys, count in () if by_failures else blocked.items():
             for key in keys:
                 credit[key] += count / len(keys)
-        best = min(sizes.keys() - won, key=lambda key: (key in accepted, -round(credit[key], 9), -sizes[key], key))
+        best = min(sizes.keys() - won, key=lambda key: (key in accepted, -round(credit[key], 9), sizes[key], key))
         left: Counter[frozenset[str]] = Counter()
         for keys, count in blocked.items():
             left[keys - {best}] += count

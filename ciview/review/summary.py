@@ -26,6 +26,7 @@ from ciview.timeline.timeline import Timeline
 _WINDOWS = 8
 
 _TRENDS = {"better": "better than before", "worse": "worse than before", "steady": "no change beyond noise"}
+_IDLE = "no such run in this window"
 _NEEDS = {
     "trunk green at first try": "needs runs on trunk",
     "hours trunk was red": "needs runs on trunk, with times",
@@ -87,10 +88,13 @@ def summary(
         needs: pl.DataFrame | None,
         value: Callable[[_Window], object],
         detail: str | None = None,
+        lacking: str | None = None,
         **typed: object,
     ) -> None:
         history = [value(window) if needs is None or window.of(needs).height else None for window in windows]
-        detail = _NEEDS.get(figure) if history[-1] is None else detail
+        if history[-1] is None:
+            idle = (needs is not None and needs.height) or any(each is not None for each in history)
+            detail = lacking or (_IDLE if idle and figure in _NEEDS else _NEEDS.get(figure))
         row = {"figure": figure, "value": history[-1], "previous": history[-2], "unit": unit, "detail": detail}
         rows.append(row | {"history": history} | typed)
 
@@ -122,16 +126,19 @@ def summary(
         lambda w: w.of(flaked)["pr"].n_unique(),
         f"of {tested}",
     )
-    reruns = count(int(windows[-1].of(jobs)["is_rerun"].sum()), "job")
-    add(
-        "machine time on re-runs",
-        "hours",
-        jobs.drop_nulls("duration_s"),
-        lambda w: w.of(jobs)["rerun_s"].sum() / 3600,
-        f"{reruns} run again",
-    )
+    unheld = timeline.runs.filter(pl.col("run_attempt") > 1).join(timeline.jobs, ["run", "run_attempt"], how="anti")
+    unheld, timed = unheld.join(jobs, "run", how="semi"), jobs.drop_nulls("duration_s")
+
+    def on_reruns(column: str, per: int, window: _Window) -> float | None:
+        spent = window.of(jobs)[column].sum() / per
+        return float(spent) if spent or window.of(unheld).is_empty() else None
+
+    reruns = f"{count(int(windows[-1].of(jobs)['is_rerun'].sum()), 'job')} run again"
+    lacking = f"the jobs of {count(gaps, 're-run')} are not held" if (gaps := windows[-1].of(unheld).height) else None
+    detail = "; ".join(filter(None, [reruns, lacking]))
+    add("machine time on re-runs", "hours", timed, partial(on_reruns, "rerun_s", 3600), detail, lacking)
     if builds.priced:
-        add("cost of re-runs", "money", jobs.drop_nulls("duration_s"), lambda w: w.of(jobs)["rerun_cost"].sum())
+        add("cost of re-runs", "money", timed, partial(on_reruns, "rerun_cost", 1))
     add("builds", "count", decided, lambda w: w.of(decided).height)
     add("builds lost", "count", decided, lambda w: (~w.of(decided)["first_try_green"]).sum(), "red at first try")
     for cause in CAUSES:

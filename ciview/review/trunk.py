@@ -27,7 +27,9 @@ from ciview.timeline.timeline import Timeline
     integer("red_builds", "The builds of the stretch"),
     flag("ever_green", "Whether trunk has been green at all"),
     texts("configs", "The configs that are red now"),
-    integer("tests", "The tests that fail there with that cause"),
+    integer("failing_tests", "The tests that fail there"),
+    integer("tests", "Those that do with that cause"),
+    text("test", "The test, if that is one"),
     text("title", "The message that most failures with that cause share, if there is one"),
     flag("all_alike", "Whether all of them share it"),
     text("url", "The page of one of those"),
@@ -73,9 +75,12 @@ def results_on_trunk(jobs: pl.DataFrame, outcomes: Outcomes, verdicts: pl.DataFr
     decided = jobs.filter("trunk", "gating", "last_try", pl.col("status").is_in(["passed", "failed"]))
     if decided["commit_key"].n_unique() > 1:
         decided = decided.join(outcomes.executions.filter("in_known_order"), "execution", how="semi")
+    # A run may be known to have passed at a later attempt, whose jobs are not held.
+    mended = outcomes.executions.filter(pl.col("run_attempt") < pl.col("run_passed_at"))["execution"].implode()
+    failed = pl.col("job_id").filter(~pl.col("execution").is_in(mended), status="failed")
     first_began = jobs.group_by("run", "series").agg(pl.col("time").min())
     results = decided.group_by("series", "run").agg(
-        pl.col("config", "build", "commit", "position").first(), failed=pl.col("job_id").filter(status="failed")
+        pl.col("config", "build", "commit", "position").first(), failed=failed
     )
     results = results.join(first_began, ["run", "series"]).sort("position", "time", "run", "series")
     # Where the trigger is not known, one build holds every night's run of a commit.
@@ -132,6 +137,7 @@ def _failing(red: pl.DataFrame, causes: Causes) -> dict[str, object]:
     own = causes.failures.join(jobs, "job_id", how="semi").filter(~pl.col("derived"), pl.col("passed_at").is_null())
     decisive = own.filter(cause=cause or "unknown")
     alike = decisive.filter(has_message, pl.len().over("title") > pl.len() / 2)
+    tests = decisive["test"].drop_nulls().unique()
     onsets = decisive.join(causes.breakages.drop_nulls("last_good").select("breakage", "first_bad"), "breakage")
     return {
         "failed_at": red["commit"].last(),
@@ -139,7 +145,9 @@ def _failing(red: pl.DataFrame, causes: Causes) -> dict[str, object]:
         "all_alike": alike.height == decisive.height,
         "cause": cause or "unknown",
         "configs": red["config"].unique().sort().to_list(),
-        "tests": decisive["test"].drop_nulls().n_unique(),
+        "failing_tests": own["test"].drop_nulls().n_unique(),
+        "tests": len(tests),
+        "test": tests.item() if len(tests) == 1 else None,
         "title": alike["title"].first(),
         "url": (alike if alike.height else decisive)["url"].last(),
     }

@@ -144,7 +144,8 @@ def _gaps(timeline: Timeline, runs: pl.DataFrame, jobs: pl.DataFrame) -> Iterato
         yield f"{count(pending, 'run')} had not finished when last pulled."
     if timeline.newest and (untimed := timeline.runs["time"].null_count()):
         yield f"{count(untimed, 'run')} with no time cannot be placed in any week."
-    recently = timeline.jobs.filter(pl.col("time") >= pl.col("time").max() - timedelta(days=28), "trunk", "gating")
+    ran = timeline.jobs.filter(pl.col("status") != "skipped")
+    recently = ran.filter(pl.col("time") >= pl.col("time").max() - timedelta(days=28), "trunk", "gating")
     if jobs.height and (absent := sorted(set(recently["config"]) - set(jobs["config"]))):
         names = ", ".join(absent[:4]) + ", …" * (len(absent) > 4)
         yield f"{count(len(absent), 'config')} ran in the last four weeks but not in this window: {names}."

@@ -27,11 +27,11 @@ def without(rows, *columns):
 
 # Each history, and what its weekly review must say.
 HISTORIES = {
-    "only jobs": (trunk(None, FLAKY), "1 flaky job"),
+    "only jobs": (trunk(None, FLAKY), "Flaky, with a flake this week: 1 job"),
     "only benchmarks": (MEASURED, "Not measured: this history has no jobs"),
     "few benchmark runs": (MEASURED[18:24], "too few runs on trunk to tell"),
     "no commits or times": (without(trunk("a", FLAKY), "commit", "time", "branch"), "No run has a time"),
-    "one run": ([result("a", "K", 0), result("b", ".", 0)], "nothing earlier to compare with"),
+    "one run": ([result("a", "K", 0), result("b", ".", 0)], "there is too little to judge"),
     "no failures": (trunk("a", "." * 40), "Nothing failed"),
     "an empty week": (trunk("a", FLAKY), "There is no run in this window"),
     "markup": (

@@ -109,4 +109,5 @@ def test_the_digest(show):
     text = show("summary", "--format", "markdown").stdout
     assert text.startswith("**Acme: 2026-04-27 to 2026-05-04** (simulated data)")
     assert "- Trunk green at first try: **50%**" in text
-    assert "**Fix first**\n\n1. " in text
+    assert text.split("\n\n")[1].startswith("Trunk is **")
+    assert ":\n\n1. " in text.partition("**Fix first**")[2]

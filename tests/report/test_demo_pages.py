@@ -25,7 +25,7 @@ def test_the_demo_keeps_to_its_own_folder(home):
 def test_every_page_says_that_it_is_simulated_and_links_to_pages_that_exist(site):
     files = sorted(site.glob("*.html"))
     kinds = {file.stem.partition("-")[0] for file in files}
-    assert kinds == {"index", "flakiness", "clusters", "benchmarks", "test", "commit"}
+    assert kinds == {"index", "flakiness", "clusters", "benchmarks", "trends", "test", "commit"}
     for file in files:
         markup = file.read_text(encoding="utf-8")
         assert "Simulated data" in markup
@@ -46,8 +46,19 @@ def test_the_weekly_first_screen_needs_no_scrolling(site, page):
     closing_line = page.locator("section").first.locator(".cv-say").last
     assert page.locator(".cv-card").count() == 4
     assert closing_line.bounding_box()["y"] < 780
+    assert re.match(
+        r"Trunk is red at \w{8}, since .* a breakage that began at", page.locator(".cv-say").first.inner_text()
+    )
+    assert "After the meeting" not in page.inner_text("body")
     page.locator(".cv-table a[href^='test-']").first.click()
     expect(page.locator("h2").first).to_have_text("Where has it failed?")
+
+
+def test_an_owners_page_holds_only_their_fixes(home, warm_kernel):
+    with warm_kernel({"CIVIEW_DB": str(home / "data/demo/demo.duckdb")}) as client:
+        text = words(execute("weekly", client, owner="@example/serving"))
+    assert "This review is narrowed to the owner @example/serving" in text
+    assert set(re.findall(r"@example/\w+", text)) == {"@example/serving"}
 
 
 def test_tables_search_and_sort(site, page):

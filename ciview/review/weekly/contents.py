@@ -92,6 +92,11 @@ class Contents:
             decision_aside=pl.col("decision_outcome").str.replace("_", " "),
         )  # fmt: skip
 
+    @property
+    def fixes_win_builds(self) -> bool:
+        """Whether builds won back show the worth of each. If not, their failures and tests must."""
+        return "builds" in self.fixes["ranked_by"] and 0 not in self.fixes["builds_won_back"]
+
     @cached_property
     def _breakages(self) -> pl.DataFrame:
         """Tests that broke at one commit in one way, and were repaired together, share a row."""
@@ -196,7 +201,9 @@ class Contents:
         """A row for each `event` among them, told by its first step."""
         what = pl.coalesce("benchmark", "test", pl.lit("the whole job"))
         events = self.regressions.group_by("event", maintain_order=True).agg(
-            pl.col("change_pct", "change_low", "change_high", "unit", "commit", "subject", "time", "owner").first(),
+            pl.col(
+                "kind", "change_pct", "change_low", "change_high", "unit", "commit", "subject", "time", "owner"
+            ).first(),
             pl.col("accepted").all(),
             pl.col("confirmed").any(),
             what=what.first(),

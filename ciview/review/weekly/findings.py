@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import polars as pl
 
 from ciview.review.weekly.contents import Contents
@@ -31,6 +33,8 @@ class Review(Contents):
         since, until = self.period["since"], self.period["until"]
         if since == self.window.since or not since or not until:
             return self.when
+        if self.window.oldest and self.window.oldest > since:
+            return "in the whole history"
         return f"in the last {(until - since) // WEEK} weeks"
 
     @property
@@ -56,7 +60,7 @@ class Review(Contents):
             f"{self.period_when.capitalize()} {'trunk was' if builds['trunk'].any() else 'other branches were'} "
             "green at first try in {}{}.",
             f"{builds['first_try_green'].sum():,} of {count(builds.height, 'build')}",
-            given(f", {{}} the {figure(summary['previous'], '%')} before", _TRENDS.get(summary["trend"])),
+            _against(summary),
         )
         parts = listed([Sentence(f"{number:,} to {_LOST_TO.get(cause, cause)}") for cause, number in causes])
         return joined([self._too_few, green, given("Lost: {}.", parts)])
@@ -83,7 +87,9 @@ class Review(Contents):
             return Sentence(f"{would} spared {{}} {when}, but won no build, since each had others too:", failures)
         where = " on all branches" * (self.builds.height > self.trunk_builds.height)
         own = ", leaving out pull requests' own failures" * ("change" in self.builds["outcome"])
-        return Sentence(f"{would} won back {{}} of the {{}} lost{where} {when}{own}:", won, count(lost, "build"))
+        spared = given(", and spared {}", not self.fixes_win_builds and failures)
+        words = f"{would} won back {{}} of the {{}} lost{where} {when}{own}{{}}:"
+        return Sentence(words, won, count(lost, "build"), spared)
 
     @property
     def _here(self) -> str:
@@ -93,6 +99,7 @@ class Review(Contents):
     def news(self) -> Sentence:
         """What began in the window, and what was fixed in it."""
         slower = self.slowdowns.filter(~pl.col("accepted"))
+        older = slower.filter(~pl.col("new"), kind="benchmark")  # Every old history has tests that grew slower.
         new = [
             _some(self.new_broken, "open breakage"),
             _some(self.new_clusters, "failure message"),
@@ -103,7 +110,7 @@ class Review(Contents):
             [
                 given(f"New {self.when}: {{}}.", listed(new)),
                 given(f"Fixed {self.when}: {{}}.", listed([_some(self.repaired, "breakage"), *_flaky(self.fixed)])),
-                given("Still standing: {}.", _some(slower.filter(~pl.col("new")), "older slowdown")),
+                given("Still standing: {}.", _some(older, "older benchmark slowdown")),
             ]
         )
 
@@ -133,9 +140,12 @@ class Review(Contents):
     @property
     def flaky_tally(self) -> Sentence:
         flaked = pl.col("flakes").sum().over(pl.coalesce("test", "config")) > 0
-        active, quiet = (listed(_flaky(self.flaky.filter(which))) for which in (flaked, ~flaked))
+        active, quiet = (listed(_flaky(self.flaky.filter(which), "")) for which in (flaked, ~flaked))
         return joined(
-            [given(f"{{}} flaked {self.period_when}.", active), given("Quiet, but not shown to be fixed: {}.", quiet)]
+            [
+                given(f"Flaky, with a flake {self.period_when}: {{}}.", active),
+                given("Quiet, but not shown to be fixed: {}.", quiet),
+            ]
         )
 
     @property
@@ -167,11 +177,17 @@ class Review(Contents):
         return f"No breakage is known to be open{self._here}."
 
 
+def _against(share: dict[str, Any]) -> Sentence:
+    if share["trend"] and share["value"] == share["previous"]:
+        return Sentence(", the same share as before")
+    return given(f", {{}} the {figure(share['previous'], '%')} before", _TRENDS.get(share["trend"]))
+
+
 def _some(rows: pl.DataFrame, noun: str) -> str:
     return count(rows.height, noun) if rows.height else ""
 
 
-def _flaky(series: pl.DataFrame) -> list[str]:
+def _flaky(series: pl.DataFrame, adjective: str = "flaky ") -> list[str]:
     """A test counts once, in however many configs; and jobs are called jobs."""
     tests, jobs = series.drop_nulls("test").unique("test"), series.filter(level="job")
-    return [_some(tests, "flaky test"), _some(jobs, "flaky job")]
+    return [_some(tests, f"{adjective}test"), _some(jobs, f"{adjective}job")]

@@ -15,7 +15,8 @@ from ciview.text.sentences import Name, Sentence, given, joined, listed
 Row = Mapping[str, Any]
 
 _EARLY = 3  # Red builds. After more, waiting may not tell.
-_CAUSES = {"breakage": "a breakage", "flake": "a flake", "change": "a change's own failure"}
+_UNNAMED = "default"  # The config of reports that name no job.
+_COUNTED = {"breakage": "breakage", "flake": "flake", "change": "change's own failure"}
 
 
 def trunk_state(now: Row, broken: pl.DataFrame) -> Sentence:
@@ -43,7 +44,7 @@ def _red(now: Row) -> Sentence:
         since = Sentence(", and was never green in this history{}", given(", which begins {}", now["since"]))
     else:
         untold = now["first_bad"] not in (now["failed_at"], now["broke_at"]) and _name(now["first_bad"])
-        since = given(", since {}", joined([_moment(now["since"]), given("at {}", untold)]))
+        since = given(", since {}" if at else " since {}", joined([_moment(now["since"]), given("({})", untold)]))
     return Sentence("Trunk is {}{}{}.", "red", at, since)
 
 
@@ -51,19 +52,36 @@ def _why(now: Row) -> Sentence:
     if now["cause"] != "unknown":
         # What turned trunk red may have been mended since, while something else took over.
         same = now["red_builds"] == 1 or (now["broke_at"] and now["broke_at"] == now["first_bad"])
-        cause = Sentence(f"The cause {'is' if same else 'now is'} {{}}", _CAUSES.get(now["cause"], now["cause"]))
+        cause = Sentence(f"The cause {'is' if same else 'now is'} {{}}", _cause(now))
     elif now["red_builds"] <= _EARLY:
         cause = Sentence("It is {} why", "too early to tell")
     else:
         cause = Sentence("The cause is {}", "unknown")
     onset = given(" that began at {}", _name(now["broke_at"])), given(" ({})", _name(now["broke_subject"], 60))
-    configs = _names(now["configs"])
-    if now["tests"]:
-        what = Sentence("{} failed in {}", count(now["tests"], "test"), configs)
-    else:
-        what = Sentence("the jobs {} failed" if len(now["configs"]) > 1 else "the job {} failed", configs)
     message = given(", with {}" if now["all_alike"] else ", most with {}", _name(now["title"]))
-    return Sentence("{}{}{}: {}{}.", cause, *onset, what, message)
+    return Sentence("{}{}{}{}{}.", cause, *onset, _what(now), message)
+
+
+def _cause(now: Row) -> str:
+    """Failures that neither began together nor read alike are not known to be one thing."""
+    if now["cause"] not in _COUNTED:
+        return str(now["cause"])
+    one = now["tests"] == 1 or now["broke_at"] or (now["all_alike"] if now["tests"] else len(now["configs"]) == 1)
+    return f"a {_COUNTED[now['cause']]}" if one else f"{_COUNTED[now['cause']]}s"
+
+
+def _what(now: Row) -> Sentence:
+    configs, tests, failing = _names(now["configs"]), now["tests"], now["failing_tests"]
+    if not tests:
+        return Sentence(": the jobs {} fail" if len(now["configs"]) > 1 else ": the job {} fails", configs)
+    where = given(" in {}", now["configs"] != [_UNNAMED] and configs)
+    if tests < failing:
+        return Sentence(", for {} that fail{}", f"{tests:,} of the {failing:,} tests", where)
+    return (
+        Sentence(": {} fails{}", _name(now["test"]), where)
+        if tests == 1
+        else Sentence(": {} fail{}", count(tests, "test"), where)
+    )
 
 
 def _name(text: str | None, most: int = 110) -> Name | None:
