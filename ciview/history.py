@@ -19,6 +19,7 @@ from ciview.errors import UsageError
 from ciview.frames import Scope, View
 from ciview.frames.view import FILTERS
 from ciview.review.revision import Revision, revision_of
+from ciview.review.trends.long_view import LongView
 from ciview.review.weekly.findings import Review
 from ciview.review.window import WEEK, Window, misreadings, window_of
 from ciview.settings import settings_for
@@ -90,6 +91,10 @@ class History:
 
         named = {"owner": owner, "branch": branch, "workflow": workflow, "config": config}
         return Review(self.window(since, until), {key: value for key, value in named.items() if value}, answer)
+
+    def long_view(self, since: When = "52w", until: When = None) -> LongView:
+        """The rows and sentences of the notebook `trends`."""
+        return LongView(self.window(since, until), lambda name, **filters: self._view(VIEWS[name], **filters))
 
     def notes(self) -> list[str]:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""

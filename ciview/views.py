@@ -18,6 +18,10 @@ from ciview.review.policy.views import blockers, issues, policy
 from ciview.review.run_summary import run_annotations, run_jobs, run_summary
 from ciview.review.runners import runners
 from ciview.review.summary import summary
+from ciview.review.trends.periods import trends
+from ciview.review.trends.repairs import repairs
+from ciview.review.trends.scorecard import scorecard
+from ciview.review.trends.spells import flaky_spells
 from ciview.review.triage.categories import triage
 from ciview.review.trunk import trunk
 from ciview.timeline.configs import configs
@@ -30,6 +34,7 @@ VIEWS = {
         *(commits, builds, configs, runners, untested, executions),
         *(triage, run_summary, run_jobs, run_annotations),
         *(policy, transitions, issues, quarantine, blockers),
+        *(trends, repairs, flaky_spells, scorecard),
     )
 }
 # Those that the command line offers, and those that SQL can read as tables.

@@ -77,7 +77,7 @@ def lab(context: typer.Context, db: Db = None, project: Project = None, settings
 
 def report(
     notebook: Annotated[
-        str, Argument(help="weekly, flakiness, clusters, benchmarks, test, commit, or a path.")
+        str, Argument(help="weekly, trends, flakiness, clusters, benchmarks, test, commit, or a path.")
     ] = "weekly",
     output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Default: NOTEBOOK.html.")] = None,
     parameter: Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set one.")] = None,

@@ -15,7 +15,7 @@ from ciview.errors import CiviewError, UsageError
 from ciview.report.html import to_html
 from ciview.report.kernels import kernel, read_notebook, run
 
-_OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks")
+_OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks", "trends")
 
 
 @dataclass(frozen=True)

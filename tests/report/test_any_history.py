@@ -55,9 +55,9 @@ UNTRUE = {
 # Where a history differs from another in one respect, only the notebooks that it bears on are run.
 ONLY = {
     "few benchmark runs": ("weekly", "benchmarks", "commit"),
-    "one run": ("weekly", "flakiness", "clusters", "test", "commit"),
-    "no failures": ("weekly", "flakiness", "clusters", "test"),
-    "an empty week": ("weekly", "flakiness", "clusters", "test"),
+    "one run": ("weekly", "flakiness", "clusters", "test", "commit", "trends"),
+    "no failures": ("weekly", "flakiness", "clusters", "test", "trends"),
+    "an empty week": ("weekly", "flakiness", "clusters", "test", "trends"),
 }
 NO_VALUE = {"None", "nan", "NaN", "null"}
 

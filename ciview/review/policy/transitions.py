@@ -133,7 +133,7 @@ def _by_verdicts(outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame, jai
     spans: dict[int, list[_Span]] = defaultdict(list)
     for series, span in (
         *_broken(outcomes, causes),
-        *_flaky(outcomes, causes, verdicts),
+        *flaky_spans(outcomes, causes, verdicts),
         *_unexplained(outcomes, causes),
     ):
         if series in jailed and span.state != "failing":
@@ -166,7 +166,7 @@ def _broken(outcomes: Outcomes, causes: Causes) -> Iterator[tuple[int, _Span]]:
         yield series, _Span("consistently_failing", start, math.inf if stop is None else stop, why, "It was repaired.")
 
 
-def _flaky(outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame) -> Iterator[tuple[int, _Span]]:
+def flaky_spans(outcomes: Outcomes, causes: Causes, verdicts: pl.DataFrame) -> Iterator[tuple[int, _Span]]:
     """A span ends with the clean run that ended the verdict, and the next flake begins another."""
     tried, flaked = first_attempts(outcomes, causes)
     all_ranks, all_times = outcomes.by_execution("time_rank"), outcomes.by_execution("time")
