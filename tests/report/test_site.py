@@ -81,7 +81,8 @@ def test_a_site_has_pages_first_for_what_is_in_sight_and_links_only_to_those(tmp
     unseen = nbformat.read(notebook(own / "clusters.ipynb", start, "charts.table(pl.DataFrame({'test': ['x']}))"), 4)
     unseen.cells[1].metadata["tags"] = ["notebook-only"]
     nbformat.write(unseen, own / "clusters.ipynb")
-    notebook(own / "benchmarks.ipynb", "")
+    for name in ("benchmarks", "trends"):
+        notebook(own / f"{name}.ipynb", "")
     for kind in ("test", "commit"):
         notebook(own / f"{kind}.ipynb", f"{kind} = None", f"print({kind})")
 

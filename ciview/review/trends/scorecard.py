@@ -44,6 +44,8 @@ def scorecard(answer: Answer, timeline: Timeline, builds: Builds, scope: Scope) 
     Its window is the last 13 weeks, unless `since` is given.
     """
     end, ever = timeline.until or timeline.newest, scope.at_any_time
+    if scope.since and end and scope.since > end:
+        return pl.DataFrame(schema=scorecard.shape.schema)
     window, verdict = Scope(scope.since), pl.col("verdict")
     series = answer(flakiness, ever).filter(~pl.col("derived"))
     running = answer(flakiness, scope).filter(~pl.col("derived"), pl.col("runs") > 0, verdict != "retired")
