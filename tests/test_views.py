@@ -50,6 +50,10 @@ def test_a_filter_that_matches_nothing_leaves_nothing(ask, name, each):
             ask(name, **nothing)
     elif name == "summary":
         assert not ask(name, **nothing).filter(unit="%")["value"].count()
+    elif name == "trunk":
+        assert ask(name, **nothing)["state"].to_list() == ["unknown"]
+    elif (name, each) == ("breakages", "since"):  # What is open is in every window.
+        assert ask(name, **nothing)["open"].all()
     elif name == "costs":
         assert ask(name, **nothing)["failures"].sum() == ask(name, **nothing)["builds_lost"].sum() == 0
     elif (name, each) == ("untested", "since"):  # What stopped before the window is still untested in it.

@@ -27,7 +27,7 @@ def build_bars(builds: pl.DataFrame) -> Any:
     )
     width = min(40, 700 / (days / length + 2))
     return (
-        alt.Chart(bars, height=70)
+        alt.Chart(bars, height=60)
         .mark_bar(width=width)
         .encode(
             time_axis(unit, ticks=min(12, max(days, 1)), padding=round(width)),

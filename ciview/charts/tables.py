@@ -151,7 +151,7 @@ def _cell(name: str, row: dict[str, Any]) -> _Cell:
             str(value)
             if name == "pr"
             else fixed(value, 1)
-            if name.endswith(("hours", "_days"))
+            if name.endswith(("hours", "_days")) and isinstance(value, float)
             else fixed(value, 2)
             if name.endswith("_cost")
             else number(value)

@@ -48,13 +48,14 @@ def fixes(
 ) -> pl.DataFrame:
     """What to fix first, by the builds that each fix wins back; or by its failures, where no build is green.
 
-    What has been repaired is left out, and so is what has not failed for 90 days.
+    What has been repaired is left out, and so is what has not failed for 90 days. `owner` also keeps what a
+    decision gave to that owner.
     """
     every = _with_fixes(builds.losses, causes, verdicts, timeline.newest)
-    repaired = decided.filter(decision="fixed", decision_outcome="held").select("job_id", "series", repaired=True)
-    losses = scope.of_runs.narrow(every, "build_time").join(repaired.unique(), ["job_id", "series"], how="left")
-    listed = pl.col("standing") & pl.col("repaired").is_null() & scope.of_series.admits()
-    losses = losses.with_columns(key=pl.when(listed).then("key").otherwise(pl.lit(_BEYOND_REACH)))
+    losses = scope.of_runs.narrow(every, "build_time")
+    losses = losses.with_columns(
+        key=pl.when(_listed(losses, decided, scope)).then("key").otherwise(pl.lit(_BEYOND_REACH))
+    )
     decisions = decisions_of_fixes(losses, decided)
     never_green = not builds.within(scope)["first_try_green"].any()
     won = _greedy(losses, set(decisions.filter("accepted")["key"]), by_failures=never_green)
@@ -109,6 +110,16 @@ def fixes(
     )
     harm = pl.col("failures" if never_green else "builds_lost").cast(pl.Int64)
     return builds.as_measured(found).sort("accepted", "rank", -harm, "key")
+
+
+def _listed(losses: pl.DataFrame, decided: pl.DataFrame, scope: Scope) -> pl.Series:
+    """Whether each still needs a fix, and is in scope. The machines' faults belong only to whom a decision names."""
+    last = decided.sort("decision_number").unique(["job_id", "series"], keep="last")
+    losses = losses.join(last, ["job_id", "series"], how="left", maintain_order="left")
+    owners = pl.when(pl.col("cause") != "infrastructure").then("owner"), "decision_owner"
+    losses = losses.with_columns(owner=pl.concat_str(owners, separator=" ", ignore_nulls=True).replace("", None))
+    held = (pl.col("decision") == "fixed") & (pl.col("decision_outcome") == "held")
+    return losses.select(pl.col("standing") & ~held.fill_null(False) & scope.of_series.admits()).to_series()
 
 
 def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame, now: datetime | None) -> pl.DataFrame:

@@ -39,6 +39,7 @@ def digest(review: Review) -> str:
         "\n".join(ranked),
         markdown_sentence(review.news),
         bullets(new, 2 * _LISTED),
+        markdown_sentence(review.unread),
         _headed("Slower", [*map(_slowdown, slowdowns.to_dicts())]),
         markdown_sentence(review.follow_up),
         bullets([*map(_decision, urgent.to_dicts())], 2 * _LISTED),

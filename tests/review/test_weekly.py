@@ -183,6 +183,12 @@ def test_one_slowdown_is_one_line(ci):
     assert f"and 1 more, at `{short(51)}`" in digest(review)
 
 
+def test_an_owner_is_not_blamed_for_anothers_red_trunk(ci):
+    ci.path.with_name("ciview.toml").write_text('[owners]\na = "ann"\nb = "bob"\n')
+    load(ci, trunk("a", FLAKY + "."), trunk("b", "." * 40 + "X"))
+    assert [ci.review(owner=owner).failing["test"].to_list() for owner in ("ann", "bob")] == [[], ["b"]]
+
+
 def test_an_owners_review_is_narrowed_and_says_so(ci):
     ci.path.with_name("ciview.toml").write_text('[owners]\na = "ann"\nb = "bob"\n')
     load(ci, trunk("a", FLAKY), trunk("b", "." * 34 + "K" * 6))

@@ -83,11 +83,9 @@ class Contents:
     @cached_property
     def fixes(self) -> pl.DataFrame:
         """The period's first five. A decision's owner stands in for the code's."""
-        configs = pl.col("configs").list
-        where = pl.concat_str(configs.first(), _more(configs.len()), separator=" ", ignore_nulls=True)
         return self._view("fixes", self.period["since"]).head(5).with_columns(
             owner=pl.coalesce("decision_owner", "owner"),
-            fix_aside=pl.when(~pl.col("fix").str.starts_with("job " + configs.first())).then(where),
+            fix_aside=pl.when(~pl.col("fix").str.starts_with("job " + pl.col("configs").list.first())).then(_where()),
             first_seen_aside=pl.when(self._is_new("first_seen")).then(pl.lit("new")),
             decision_aside=pl.col("decision_outcome").str.replace("_", " "),
         )  # fmt: skip
@@ -114,11 +112,14 @@ class Contents:
             .when(pl.col("first_bad").is_not_null(), ~pl.col("follows_pass")).then(pl.lit("(no pass before it)"))
             .otherwise("subject")
         )  # fmt: skip
-        return rows.with_columns(subject=subject, test_aside=_more(pl.col("tests")))
+        rows = rows.with_columns(subject=subject, test_aside=_more(pl.col("tests")), title_aside=_where())
+        return rows.sort(
+            ~self._within("started_at"), ~self._within("last_seen"), -pl.col("tests").cast(int), maintain_order=True
+        )
 
     @property
     def broken(self) -> pl.DataFrame:
-        """The open breakages, however old."""
+        """The open breakages, however old: the new first, then those that failed in the window, the widest first."""
         return self._breakages.filter("open")
 
     @property
@@ -132,13 +133,14 @@ class Contents:
 
     @cached_property
     def failing(self) -> pl.DataFrame:
-        """What failed in the last run of each config that keeps trunk red, if that was in the window."""
-        now = self.trunk.row(0, named=True)
-        failures = self._view("failures", self.window.since).filter("trunk", ~pl.col("derived"))
-        failures = failures.filter(pl.col("config").is_in(now["configs"] or []))
-        return failures.filter(pl.col("run") == pl.col("run").first().over("config")).unique(
+        """What failed for good in the last run of each config that keeps trunk red, if that was in the window."""
+        red = pl.col("config").is_in(self.trunk.row(0, named=True)["configs"] or [])
+        failures = self._view("failures", self.window.since, owner=None).filter("trunk", red)
+        last = failures.filter(pl.col("run") == pl.col("run").first().over("config"))
+        own = last.filter(~pl.col("derived"), ~pl.col("proven")).unique(
             ["config", "test"], keep="first", maintain_order=True
         )
+        return Scope(owner=self.filters.get("owner")).narrow(own)
 
     @property
     def has_past(self) -> bool:
@@ -179,7 +181,8 @@ class Contents:
 
     @cached_property
     def quarantine(self) -> pl.DataFrame:
-        return self._view("quarantine")
+        counts = self._series.select("test", "config", "regime_flakes", "regime_runs")
+        return self._view("quarantine").join(counts, ["test", "config"], how="left", maintain_order="left")
 
     @cached_property
     def steps(self) -> pl.DataFrame:
@@ -212,6 +215,11 @@ class Contents:
             new=self._within("time").first(),
         )
         return events.with_columns(what_aside=_more(pl.col("steps")))
+
+
+def _where() -> pl.Expr:
+    configs = pl.col("configs").list
+    return pl.concat_str(configs.first(), _more(configs.len()), separator=" ", ignore_nulls=True)
 
 
 def _more(number: pl.Expr) -> pl.Expr:

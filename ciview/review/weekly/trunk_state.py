@@ -52,22 +52,23 @@ def _why(now: Row) -> Sentence:
     if now["cause"] != "unknown":
         # What turned trunk red may have been mended since, while something else took over.
         same = now["red_builds"] == 1 or (now["broke_at"] and now["broke_at"] == now["first_bad"])
-        cause = Sentence(f"The cause {'is' if same else 'now is'} {{}}", _cause(now))
+        words, several = _cause(now)
+        cause = Sentence(f"The cause{'s' * several}{'' if same else ' now'} {'are' if several else 'is'} {{}}", words)
     elif now["red_builds"] <= _EARLY:
         cause = Sentence("It is {} why", "too early to tell")
     else:
         cause = Sentence("The cause is {}", "unknown")
     onset = given(" that began at {}", _name(now["broke_at"])), given(" ({})", _name(now["broke_subject"], 60))
-    message = given(", with {}" if now["all_alike"] else ", most with {}", _name(now["title"]))
+    message = given(", with {}" if now["all_alike"] else ", most with {}", _name(now["title"], 80))
     return Sentence("{}{}{}{}{}.", cause, *onset, _what(now), message)
 
 
-def _cause(now: Row) -> str:
-    """Failures that neither began together nor read alike are not known to be one thing."""
+def _cause(now: Row) -> tuple[str, bool]:
+    """In words, and whether those are plural. Failures that neither began together nor read alike are not one."""
     if now["cause"] not in _COUNTED:
-        return str(now["cause"])
+        return now["cause"], False
     one = now["tests"] == 1 or now["broke_at"] or (now["all_alike"] if now["tests"] else len(now["configs"]) == 1)
-    return f"a {_COUNTED[now['cause']]}" if one else f"{_COUNTED[now['cause']]}s"
+    return (f"a {_COUNTED[now['cause']]}", False) if one else (f"{_COUNTED[now['cause']]}s", True)
 
 
 def _what(now: Row) -> Sentence:
