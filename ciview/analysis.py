@@ -67,7 +67,7 @@ class Analysis:
         cache.compare_logs(self.outcomes.jobs)
         jobs = failed_jobs(self.store, self.outcomes, cache, self.cluster_rules)
         cache.keep(prune=self.until is None)
-        return find_causes(tests, jobs, self.outcomes, Changes(self.timeline.commits, self.timeline.changed_files))
+        return find_causes(tests, jobs, self.outcomes, self.commit_changes)
 
     @cached_property
     def builds(self) -> Builds:
@@ -95,11 +95,15 @@ class Analysis:
 
     @cached_property
     def benchmark_fit(self) -> benchmarks.Fit:
-        return benchmarks.fit(self.benchmark_values)
+        return benchmarks.fit(self.benchmark_values, self.commit_changes)
 
     @cached_property
     def duration_fit(self) -> benchmarks.Fit:
-        return benchmarks.fit(duration_values(self.timeline))
+        return benchmarks.fit(duration_values(self.timeline), self.commit_changes)
+
+    @cached_property
+    def commit_changes(self) -> Changes:
+        return Changes(self.timeline.commits, self.timeline.changed_files)
 
     @property
     def cluster_rules(self) -> Sequence[ClusterRule]:

@@ -7,12 +7,11 @@ import math
 import numpy as np
 import polars as pl
 
-from ciview.benchmarks.cuts import KEEP
-from ciview.benchmarks.fitting import SMALLEST_STEP, Fit, SeriesFit, fit
+from ciview.benchmarks.fitting import Fit, SeriesFit, fit
+from ciview.benchmarks.parameters import PARAMETERS as P
 from ciview.benchmarks.robust import log_to_percent
 
 _BAND = 2  # Scales.
-_EACH_SIDE = 25  # The runs before and after the step that `detectable_pct` speaks of.
 _NOISE_SCHEMA = pl.Schema(
     {
         "runs": pl.Int64,
@@ -57,11 +56,12 @@ def _figures(each: SeriesFit) -> tuple[object, ...]:
             return size
         return log_to_percent(size) if logarithmic else 100 * size / abs(level) if level else None
 
-    detectable = None if each.noise is None else percent(KEEP * each.noise * math.sqrt(2 / min(_EACH_SIDE, runs / 2)))
+    brevity = math.sqrt(max(2 * P.lasting / runs, 1))
+    detectable = None if each.noise is None else percent(P.detectable * brevity * each.noise)
     return (
         runs,
         math.exp(level) if logarithmic else level,
         percent(each.scale),
         percent(each.own_scale),
-        None if detectable is None else max(detectable, 100 * SMALLEST_STEP),
+        None if detectable is None else max(detectable, 100 * P.smallest),
     )

@@ -9,32 +9,28 @@ from typing import Any
 
 import polars as pl
 
-from ciview.benchmarks.fitting import Fit, SeriesFit, fit
+from ciview.benchmarks.blame import recorded_cause, weigh_company
+from ciview.benchmarks.echoes import Namesakes
+from ciview.benchmarks.fitting import Fit, SeriesFit, fit, grouped
+from ciview.benchmarks.parameters import PARAMETERS as P
 from ciview.benchmarks.robust import log_to_percent
+from ciview.benchmarks.series import JOB
 from ciview.benchmarks.steps import Step
-from ciview.formats.benchmarks.units import scale_of
-
-_INTERVAL = 3.0  # Standard errors. More than 1.96, because the search chose the place and favours large steps.
-_NEARBY = 2  # Runs between a step and the change of machine that explains it.
-_CONTEXT = 5  # Runs on each side that must have different machines, so that a mixed pool explains nothing.
-_UNDONE = 0.25  # The share of a step that may remain.
-_MOST = 0.6
-_FEWEST_IN_SUITE = 3
 
 _FOUND = pl.Schema(
     {
         **dict.fromkeys(("row", "previous", "earliest", "latest", "undone"), pl.UInt32),
         **dict.fromkeys(("before", "after", "change_pct", "change_low", "change_high"), pl.Float64),
-        "runs_before": pl.Int64,
-        "runs_after": pl.Int64,
+        **dict.fromkeys(("runs_before", "runs_after", "echoed", "silent"), pl.Int64),
+        **dict.fromkeys(("cause", "evidence"), pl.String),
         "confirmed": pl.Boolean,
-        "cause": pl.String,
     }
 )
 _COLUMNS = (
     *("suite", "benchmark", "unit", "commit", "previous_commit", "run", "position", "time"),
     *("before", "after", "change_pct", "change_low", "change_high", "direction", "confirmed", "cause"),
     *("event", "whole_suite", "undone", "undone_by", "earliest_commit", "latest_commit", "runs_before", "runs_after"),
+    "evidence",
 )
 
 
@@ -42,8 +38,7 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
     """One row for each step on trunk. Regressions that a commit caused and that still stand come first."""
     fitted = fit(values)
     points = fitted.points
-    rows = [row for each in fitted.series if each.steps for row in _describe(each, points[each.series.rows])]
-    found = pl.DataFrame([*rows, *_unit_changes(points)], _FOUND)
+    found = pl.DataFrame([*_steps(fitted), *_unit_changes(points)], _FOUND)
     commits = points["commit"]
     changes = points[found["row"]].hstack(found)
     changes = changes.with_columns(
@@ -52,18 +47,30 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
         latest_commit=commits.gather(found["latest"]),
         undone_by=commits.gather(found["undone"]),
         undone=pl.col("undone").is_not_null(),
-        event=pl.col("position").rank("dense").cast(pl.Int64),
         direction=((pl.col("after") > pl.col("before")) == pl.col("higher_is_better")).replace_strict(
             {True: "improvement", False: "regression"}, default=None, return_dtype=pl.String
         ),
     )
-    return _by_importance(_mark_whole_suite(changes, points)).select(_COLUMNS)
+    changes = _in_events(weigh_company(changes, points, fitted.commits), points)
+    return _by_importance(changes).select(_COLUMNS)
 
 
-def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    first, steps = each.series.rows.start, list(_join_drifts(each.steps))
+def _steps(fitted: Fit) -> Iterator[dict[str, Any]]:
+    # Two configs' jobs may well slow down together, but they are not one benchmark on two platforms.
+    for group in grouped(fitted.series, lambda s: (s.name, s.logarithmic, s.suite if s.name[0] == JOB else None)):
+        fits = [fitted.series[index] for index in group]
+        if any(each.steps for each in fits):
+            namesakes = Namesakes(fits)
+            for member, each in enumerate(fits):
+                steps = list(_join_drifts(each.steps))
+                for step, row in zip(steps, _describe(steps, each, fitted.points[each.series.rows]), strict=True):
+                    yield row | namesakes.echo(member, step)._asdict()
+
+
+def _describe(steps: list[Step], each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    first = each.series.rows.start
     for index, step in enumerate(steps):
-        reach = _INTERVAL * step.error
+        reach = P.interval * step.error
         sizes = (step.size, step.size - reach, step.size + reach)
         if each.series.logarithmic:
             before, after = math.exp(step.before), math.exp(step.after)
@@ -72,6 +79,7 @@ def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]
             before, after = step.before, step.after
             percents = [100 * size / abs(before) for size in sizes] if before else []
         undoing = next((later for later in steps[index + 1 :] if _undoes(later, step)), None)
+        cause, evidence = recorded_cause(step, points, after / before if before else math.inf)
         yield {
             "row": first + step.at,
             "previous": first + step.at - 1,
@@ -84,7 +92,8 @@ def _describe(each: SeriesFit, points: pl.DataFrame) -> Iterator[dict[str, Any]]
             "runs_before": step.runs_before,
             "runs_after": step.runs_after,
             "confirmed": step.confirmed,
-            "cause": _cause(step, points, after / before if before else math.inf),
+            "cause": cause,
+            "evidence": evidence,
         }
 
 
@@ -109,36 +118,7 @@ def _join_drifts(steps: list[Step]) -> Iterator[Step]:
 
 def _undoes(later: Step, step: Step) -> bool:
     """Whether it leads back to the old level or beyond."""
-    return (later.after - step.before) / step.size <= _UNDONE
-
-
-def _cause(step: Step, points: pl.DataFrame, ratio: float) -> str:
-    if step.gradual:
-        return "drift"
-    for label in ("definition", "machine"):
-        if switch := _switch(points[label], step):
-            # A label that was not recorded on one side may or may not have changed.
-            return "unknown" if None in switch else label
-    if switch := _switch(points["written_unit"], step):
-        old, new = map(scale_of, switch)
-        relabelled = abs(ratio * old.factor / new.factor - 1) < 0.25 and old.factor != new.factor
-        # Tools disagree on whether a kilobyte is 1,000 bytes or 1,024.
-        if relabelled or (old.dimension == "B" and abs(ratio - 1) < 0.05):
-            return "unit"
-    return "unknown" if step.blurred else "commit"
-
-
-def _switch(labels: pl.Series, step: Step) -> tuple[str | None, str | None] | None:
-    """The old and the new label, if one gave way to the other at the step."""
-    if labels.null_count() == len(labels):
-        return None
-    names = labels.to_list()
-    for at in range(
-        max(min(step.earliest, step.at - _NEARBY), 1), min(max(step.latest, step.at + _NEARBY) + 1, len(names))
-    ):
-        if set(names[max(at - _CONTEXT, 0) : at]).isdisjoint(names[at : at + _CONTEXT]):
-            return names[at - 1], names[at]
-    return None
+    return (later.after - step.before) / step.size <= P.undone
 
 
 def _unit_changes(points: pl.DataFrame) -> list[dict[str, Any]]:
@@ -157,20 +137,34 @@ def _unit_changes(points: pl.DataFrame) -> list[dict[str, Any]]:
         spans.with_columns(previous=pl.col("last").shift().over(name))
         .filter(pl.col("position") > pl.col("end").shift().over(name))
         .select("row", "previous", earliest="row", latest="row", after="value", confirmed=True, cause=pl.lit("unit"))
+        .with_columns(echoed=0, silent=0, evidence=pl.lit("The new unit does not convert to the old."))
         .to_dicts()
     )
 
 
-def _mark_whole_suite(changes: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
-    """Whether most of the suite's benchmarks of this kind, such as its times, moved this way together."""
-    peers = ["suite", "dimension", "position"]
-    measured = (
-        points.join(changes.select(peers), on=peers, how="semi", nulls_equal=True).group_by(peers).len("measured")
+def _in_events(changes: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
+    """A series that skipped the commit at which its suite or its namesakes stepped has that commit to blame too."""
+    blamed = changes.filter(cause="commit").with_columns(
+        since=points["position"].gather(changes.filter(cause="commit")["previous"]),
+        rises=pl.col("after") > pl.col("before"),
     )
-    moved = pl.len().over(*peers, pl.col("after") > pl.col("before"))
-    return changes.join(measured, on=peers, nulls_equal=True).with_columns(
-        whole_suite=(moved >= _FEWEST_IN_SUITE) & (moved >= _MOST * pl.col("measured"))
-    )
+
+    def places(*related: str) -> pl.DataFrame:
+        there = (
+            blamed.filter("confirmed")
+            .group_by(*related, "rises", at="position")
+            .agg(pl.col("commit").first(), pl.len())
+        )
+        pairs = blamed.select(*related, "rises", "row", "since", "position").join(
+            there, [*related, "rises"], nulls_equal=True
+        )
+        return pairs.filter(pl.col("at").is_between("since", "position", closed="right")).drop(related)
+
+    found = pl.concat([places("suite"), places("benchmark", "dimension")]).sort(-pl.col("len").cast(pl.Int64), "at")
+    moved = found.unique("row", keep="first").filter(pl.col("at") < pl.col("position"))
+    note = pl.lit("It was not measured at this commit, where others stepped.")
+    moved = moved.select("row", "commit", position="at", earliest_commit="commit", evidence=note)
+    return changes.update(moved, on="row").with_columns(event=pl.col("position").rank("dense").cast(pl.Int64))
 
 
 def _by_importance(changes: pl.DataFrame) -> pl.DataFrame:

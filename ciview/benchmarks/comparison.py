@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from ciview.benchmarks.parameters import PARAMETERS as P
 from ciview.benchmarks.series import to_points
-from ciview.benchmarks.surprise import FEWEST_RUNS, HISTORY, Surprise, surprises
+from ciview.benchmarks.surprise import Surprise, gate_for, surprises
 from ciview.text.figures import count, short_commit
 
-_BLATANT = 2.0  # The factor that needs no history.
 _VERDICTS = ("worse", "better", "unknown", "new", "removed", "noise")
 _SCHEMA = pl.Schema(
     {
@@ -23,6 +23,8 @@ _SCHEMA = pl.Schema(
         **dict.fromkeys(("usual_value", "limit_pct"), pl.Float64),
         "history_runs": pl.Int64,
         "base_commit": pl.String,
+        "decisive": pl.Boolean,
+        "head_runs": pl.Int64,
     }
 )
 
@@ -39,6 +41,12 @@ class _Pair:
     new_unit: bool = False
 
 
+class _Judgement(NamedTuple):
+    verdict: str
+    reason: str
+    decisive: bool = False
+
+
 def compare(
     values: pl.DataFrame, base: str, head: str, threshold: float | None = None, *, base_position: int | None = None
 ) -> pl.DataFrame:
@@ -53,26 +61,34 @@ def compare(
     base_at, head_at = (values.filter(at)["position"].max() for at in (at_base, at_head))
     limit = base_position if base_at is None else base_at
     earlier = pl.col("position") < head_at if limit is None else pl.col("position") <= limit
-    points = to_points(values.filter(at_base | at_head | (pl.col("trunk") & earlier)))
+    points = to_points(
+        values.filter(at_base | at_head | (pl.col("trunk") & earlier)),
+        # Repetitions within one run share its machine, and so its bad luck.
+        head_runs=pl.struct("run", "measured_at").n_unique(),
+        low=pl.col("value").quantile(0.25, "lower"),
+        high=pl.col("value").quantile(0.75, "higher"),
+    )
+    compared = points.filter(at_head).height
     rows = [
-        _row(pair, base, threshold)
+        _row(pair, base, threshold, compared)
         for suite in points.partition_by("suite")
-        for pair in _pairs(suite, base, head, judge_noise=threshold is None)
+        for pair in _pairs(suite, base, head, compared if threshold is None else None)
     ]
     size = (pl.col("head_value") / pl.col("base_value")).abs().log().abs().fill_nan(0).fill_null(0)
     return pl.DataFrame(rows, _SCHEMA).sort(
-        pl.col("verdict").cast(pl.Enum(_VERDICTS)), -size, "suite", "benchmark", "unit"
+        pl.col("verdict").cast(pl.Enum(_VERDICTS)), ~pl.col("decisive"), -size, "suite", "benchmark", "unit"
     )
 
 
-def _pairs(points: pl.DataFrame, base: str, head: str, *, judge_noise: bool) -> Iterator[_Pair]:
+def _pairs(points: pl.DataFrame, base: str, head: str, compared: int | None) -> Iterator[_Pair]:
+    """Of one suite. Without `compared`, the number of benchmarks in all suites, noise is not judged."""
     at_head = pl.col("commit").eq_missing(head)
     heads, bases = points.filter(at_head), points.filter(pl.col("commit") == base)
     history = points.filter("trunk", ~at_head)
     if bases.is_empty() and not heads.is_empty():
         bases = history.filter(pl.col("position") == pl.col("position").max())
     alike = _like_the_head(history, heads)
-    found = surprises(alike, heads) if judge_noise else {}
+    found = surprises(alike, heads, compared) if compared else {}
     runs = dict(alike.group_by("series").len().rows())
     old, new = ({point["series"]: point for point in side.to_dicts()} for side in (bases, heads))
     absent = "head" if not new else "base" if not old else None
@@ -93,16 +109,18 @@ def _like_the_head(history: pl.DataFrame, heads: pl.DataFrame) -> pl.DataFrame:
     return (
         history.join(heads.select("series", *labels), on="series", suffix="_head", maintain_order="left")
         .filter((pl.col(label) == pl.col(f"{label}_head")).fill_null(True) for label in labels)
-        .filter(pl.int_range(pl.len()).reverse().over("series") < HISTORY)
+        .filter(pl.int_range(pl.len()).reverse().over("series") < P.history)
     )
 
 
-def _row(pair: _Pair, base: str, threshold: float | None) -> dict[str, Any]:
+def _row(pair: _Pair, base: str, threshold: float | None, compared: int) -> dict[str, Any]:
     point = pair.head or pair.base or {}
     old = pair.base["value"] if pair.base and not pair.new_unit else None
     new = pair.head["value"] if pair.head else None
     change = None if old is None or new is None else _percent(old, new)
-    verdict, reason = _judge(pair, threshold)
+    verdict, reason, decisive = _judge(pair, threshold, compared)
+    if verdict in ("worse", "better") and not decisive and threshold is None:
+        reason += f" Doubtful: among {count(compared, 'benchmark')}, chance may move one so far. Run the head again."
     stand_in = pair.base["commit"] if pair.base else None
     if pair.base and stand_in != base:
         reason += f" The base was not measured, so trunk's {short_commit(stand_in or 'last run')} stands in."
@@ -117,6 +135,8 @@ def _row(pair: _Pair, base: str, threshold: float | None) -> dict[str, Any]:
         "limit_pct": pair.surprise.limit_pct if pair.surprise else threshold,
         "history_runs": pair.history_runs,
         "base_commit": stand_in,
+        "decisive": decisive if threshold is None else None,
+        "head_runs": pair.head["head_runs"] if pair.head else 0,
     }
 
 
@@ -124,37 +144,35 @@ def _percent(old: float, new: float) -> float:
     return 100 * (new - old) / abs(old) if old else math.copysign(math.inf, new) if new else 0.0
 
 
-def _judge(pair: _Pair, threshold: float | None) -> tuple[str, str]:
+def _judge(pair: _Pair, threshold: float | None, compared: int) -> _Judgement:
     base, head = pair.base, pair.head
     if pair.absent == "head":
-        return "unknown", "Its suite was not measured at the head."
+        return _Judgement("unknown", "Its suite was not measured at the head.")
     if pair.absent == "base":
-        return "unknown", "Its suite was not measured at the base, nor on trunk before it."
+        return _Judgement("unknown", "Its suite was not measured at the base, nor on trunk before it.")
     if not head:
-        return "removed", "Measured at the base only."
+        return _Judgement("removed", "Measured at the base only.")
     if not base:
-        return "new", "Measured at the head only."
+        return _Judgement("new", "Measured at the head only.")
     if pair.new_unit:
-        return "unknown", f"The unit changed from {base['unit'] or 'none'} to {head['unit'] or 'none'}."
-    change = _percent(base["value"], head["value"])
+        return _Judgement("unknown", f"The unit changed from {base['unit'] or 'none'} to {head['unit'] or 'none'}.")
     if threshold is not None:
-        if abs(change) > threshold:
-            return _moved(head, change, f"Beyond the fixed {threshold:g}%.")
-        return "noise", f"Within the fixed {threshold:g}%."
+        if abs(_percent(base["value"], head["value"])) > threshold:
+            return _moved(base, head, f"Beyond the fixed {threshold:g}%.", decisive=False)
+        return _Judgement("noise", f"Within the fixed {threshold:g}%.")
     for label in ("definition", "machine"):
         if base[label] and head[label] and base[label] != head[label]:
             note = f"The {label} changed" + (f" from {base[label]} to {head[label]}" if label == "machine" else "")
             if not pair.surprise:
-                return "unknown", f"{note}."
-            verdict, reason = _by_history(base | {"value": pair.surprise.usual, "trunk": True}, head, pair.surprise)
-            return verdict, f"{note}, so only trunk's runs like the head's count. {reason}"
+                return _Judgement("unknown", f"{note}.")
+            found = _by_history(base | {"value": pair.surprise.usual, "trunk": True}, head, pair.surprise)
+            return found._replace(reason=f"{note}, so only trunk's runs like the head's count. {found.reason}")
     if pair.surprise:
         return _by_history(base, head, pair.surprise)
-    return _without_history(base, head, pair.history_runs)
+    return _without_history(base, head, pair.history_runs, compared)
 
 
-def _by_history(base: _Point, head: _Point, surprise: Surprise) -> tuple[str, str]:
-    change = head["value"] - base["value"]
+def _by_history(base: _Point, head: _Point, surprise: Surprise) -> _Judgement:
     runs = count(surprise.runs, "trunk run")
     allowed = (
         f"the {surprise.limit_pct:.1f}% that the noise of {runs} allows"
@@ -163,31 +181,35 @@ def _by_history(base: _Point, head: _Point, surprise: Surprise) -> tuple[str, st
     )
     if not base["trunk"]:
         # The base may have left trunk's level itself, so two single runs are compared, with the noise of both.
-        if surprise.distance(base["value"], head["value"]) > math.sqrt(2):
-            return _moved(head, change, f"Well beyond {allowed}.")
-        return "noise", f"Too close to the base, given {allowed}."
-    away = head["value"] - surprise.usual
-    if not surprise.beyond:
-        if surprise.distance(surprise.usual, base["value"]) > 1:
-            return "noise", f"The base was the unusual run; the head is within {allowed}."
-        return "noise", f"Within {allowed}."
-    if change / away < 0.5:
-        return "noise", "Away from trunk's usual level, but so is the base."
-    return _moved(head, change, f"Beyond {allowed}.")
+        gap = surprise.distance(base["value"], head["value"]) / math.sqrt(2)
+        if gap > surprise.limit:
+            return _moved(base, head, f"Well beyond {allowed}.", decisive=gap > surprise.gate)
+        return _Judgement("noise", f"Too close to the base, given {allowed}.")
+    if surprise.away <= surprise.limit:
+        if head["head_runs"] > 1 and surprise.distance(surprise.usual, head["value"]) > surprise.limit:
+            return _Judgement("noise", f"The head's {head['head_runs']} runs disagree: some are within {allowed}.")
+        if surprise.distance(surprise.usual, base["value"]) > surprise.limit:
+            return _Judgement("noise", f"The base was the unusual run; the head is within {allowed}.")
+        return _Judgement("noise", f"Within {allowed}.")
+    if (head["value"] - base["value"]) / (head["value"] - surprise.usual) < 0.5:
+        return _Judgement("noise", "Away from trunk's usual level, but so is the base.")
+    return _moved(base, head, f"Beyond {allowed}.", decisive=surprise.away > surprise.gate)
 
 
-def _without_history(base: _Point, head: _Point, runs: int) -> tuple[str, str]:
+def _without_history(base: _Point, head: _Point, runs: int, compared: int) -> _Judgement:
     """A run's own spread says little about how runs differ, so it can only speak against a change."""
     low, high = sorted((base["value"], head["value"]))
-    lack = f"{count(runs, 'trunk run')} cannot show its noise ({FEWEST_RUNS} are needed)"
+    lack = f"{count(runs, 'trunk run')} cannot show its noise ({P.least_history} are needed)"
     if low == high:
-        return "noise", "The same value."
-    if low > 0 and high >= _BLATANT * low and high - low > (base["spread"] or 0) + (head["spread"] or 0):
-        return _moved(head, head["value"] - base["value"], f"At least twofold, though {lack}.")
-    return "unknown", f"{lack}."
+        return _Judgement("noise", "The same value.")
+    if low > 0 and high >= P.blatant * low and high - low > (base["spread"] or 0) + (head["spread"] or 0):
+        gate = gate_for(math.log(P.blatant), compared, head["head_runs"], logarithmic=True)
+        return _moved(base, head, f"At least twofold, though {lack}.", decisive=math.log(high / low) >= gate)
+    return _Judgement("unknown", f"{lack}.")
 
 
-def _moved(head: _Point, change: float, reason: str) -> tuple[str, str]:
+def _moved(base: _Point, head: _Point, reason: str, *, decisive: bool) -> _Judgement:
     if head["higher_is_better"] is None:
-        return "unknown", f"{reason} Which direction is better is not known."
-    return "better" if (change > 0) == head["higher_is_better"] else "worse", reason
+        return _Judgement("unknown", f"{reason} Which direction is better is not known.", decisive)
+    is_better = (head["value"] > base["value"]) == head["higher_is_better"]
+    return _Judgement("better" if is_better else "worse", reason, decisive)

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
+import numpy as np
 import polars as pl
 
 from ciview.benchmarks import robust
-from ciview.benchmarks.cuts import SHORTEST
+from ciview.benchmarks.parameters import PARAMETERS as P
+from ciview.benchmarks.partition import Runs, weigh
 from ciview.benchmarks.robust import Floats
 from ciview.benchmarks.series import Series, to_points, to_series
 from ciview.benchmarks.shared import Shared, shared_noise
 from ciview.benchmarks.steps import FEWEST_RUNS, Step, find_steps, fitted_levels
-
-SMALLEST_STEP = 0.01
-_OWN = 3.0  # A step this many times the suite's is the benchmark's own.
-_FELLOWS = 2  # The steps at one commit that draw a doubtful one to it.
+from ciview.causes.changes import Changes
 
 
 @dataclass(frozen=True)
@@ -30,77 +29,99 @@ class SeriesFit:
     levels: Floats
     scale: float | None = None  # The noise of one run, as measured.
     own_scale: float | None = None  # The same without the part that the suite shares.
-    noise: float | None = None  # The mean of n runs errs by noise / √n.
+    noise: float | None = None  # What the search took it for, which allows for correlated runs.
 
 
 @dataclass(frozen=True)
 class Fit:
     points: pl.DataFrame
     series: list[SeriesFit]
+    commits: Changes | None = None  # What they changed, where that is known.
 
 
-def fit(values: pl.DataFrame | Fit) -> Fit:
+def fit(values: pl.DataFrame | Fit, commits: Changes | None = None) -> Fit:
     """Fit the trunk rows. Pass the result to `find_changes`, `levels` and `noise` to do that only once."""
     if isinstance(values, Fit):
         return values
     points = to_points(values.filter("trunk") if len(values) else values)
-    fits = []
-    for _, members in groupby(to_series(points), lambda series: series.suite):
-        suite = list(members)
-        fits += _aligned([_fit_series(*pair) for pair in zip(suite, shared_noise(suite), strict=True)])
-    return Fit(points, fits)
+    everything = list(to_series(points))
+    varying = [series for series in everything if len(series.values) >= FEWEST_RUNS and np.ptp(series.values)]
+    runs = [weigh(series.values, logarithmic=series.logarithmic) for series in varying]
+    fits = [_fitted(*each) for each in zip(varying, runs, find_steps(runs), strict=True)]
+    for _ in range(P.rounds):
+        fits = _refit(fits)
+    found = {each.series.rows.start: each for each in fits}
+    return Fit(points, [found.get(series.rows.start) or _flat(series) for series in everything], commits)
 
 
-def _fit_series(series: Series, shared: Shared) -> SeriesFit:
-    values = series.values
-    if len(values) < FEWEST_RUNS:
-        return SeriesFit(series, [], fitted_levels(values, []))
-    if values.min() == values.max():
-        return SeriesFit(series, [], values, 0.0, 0.0, 0.0)
-    cleaned = values - shared.noise
-    found = find_steps(cleaned, shared.steps)
-    steps = [_with_suite(step, shared) for step in found.steps if _matters(step, series)]
-    levels = fitted_levels(cleaned, [step.at for step in steps])
-    return SeriesFit(series, steps, levels, robust.scale(values - levels), found.scale, found.noise)
+def grouped(fits: Sequence[SeriesFit], key: Callable[[Series], Hashable]) -> Iterable[list[int]]:
+    """The indexes of the fits that share a key."""
+    groups = defaultdict(list)
+    for index, each in enumerate(fits):
+        groups[key(each.series)].append(index)
+    return groups.values()
+
+
+def _flat(series: Series) -> SeriesFit:
+    noise = 0.0 if len(series.values) >= FEWEST_RUNS else None
+    return SeriesFit(series, [], fitted_levels(series.values, []), noise, noise, noise)
+
+
+def _refit(fits: list[SeriesFit]) -> list[SeriesFit]:
+    """Search again, without the noise that each suite shares, and expecting steps where related series have them."""
+    shared: dict[int, Shared] = {}
+    for suite in grouped(fits, lambda series: series.suite):
+        parts = shared_noise([fits[index].series for index in suite], [fits[index].levels for index in suite])
+        shared |= dict(zip(suite, parts, strict=True))
+    in_suite, elsewhere = _company(fits, lambda series: series.suite), _company(fits, lambda series: series.name)
+    runs = []
+    for index, each in enumerate(fits):
+        series, company = each.series, np.maximum(in_suite[index], elsewhere[index])
+        own = series.values - shared[index].noise
+        weighed = weigh(own, logarithmic=series.logarithmic, levels=fitted_levels(own, each.steps), company=company)
+        runs.append(replace(weighed, measured=series.values))
+    return [
+        _fitted(fits[index].series, runs[index], [_with_suite(step, shared[index]) for step in steps])
+        for index, steps in enumerate(find_steps(runs))
+    ]
+
+
+def _company(fits: list[SeriesFit], key: Callable[[Series], Hashable]) -> dict[int, Floats]:
+    """For each run of each series, the share of the others with its key that have a confirmed step there."""
+    shares = {}
+    for group in grouped(fits, key):
+        stepping = {i: fits[i].series.positions[[step.at for step in fits[i].steps if step.confirmed]] for i in group}
+        everywhere = np.sort(np.concatenate(list(stepping.values())))
+        for index in group:
+            positions = fits[index].series.positions
+            # A step at a commit that this series skipped shows at its next run.
+            others = everywhere.searchsorted(positions, "right") - stepping[index].searchsorted(positions, "right")
+            shares[index] = np.minimum(np.diff(others, prepend=others[0]) / max(len(group) - 1, 1), 1.0)
+    return shares
+
+
+def _fitted(series: Series, runs: Runs, steps: list[Step]) -> SeriesFit:
+    steps = [step for step in steps if _matters(step, series)]
+    levels = fitted_levels(runs.values, steps)
+    scale, own_scale = robust.scale(series.values - levels), robust.scale(runs.values - levels)
+    return SeriesFit(series, steps, levels, scale, own_scale, robust.median(runs.noise))
 
 
 def _with_suite(step: Step, shared: Shared) -> Step:
     """Removing shared noise sharpens the suite's own steps. They are no surer, and no more abrupt, than they were."""
     for at, common in shared.steps.items():
-        if abs(at - step.at) < SHORTEST:
+        if abs(at - step.at) <= P.nearby:
             step = replace(step, error=math.hypot(step.error, common.error))
-            if abs(step.size) > _OWN * abs(common.size):
+            if abs(step.size) > P.own * abs(common.size):
                 return step
-            gradual = step.gradual or common.gradual
-            return replace(step, gradual=gradual, blurred=common.blurred, confirmed=step.confirmed and not gradual)
+            confirmed, gradual = step.confirmed and common.confirmed, step.gradual or common.gradual
+            return replace(step, confirmed=confirmed and not gradual, gradual=gradual, blurred=common.blurred)
     return step
 
 
 def _matters(step: Step, series: Series) -> bool:
     """Whether it is large enough, and shows in the values as measured: removing shared noise can also make a step."""
-    if abs(step.size) < (math.log1p(SMALLEST_STEP) if series.logarithmic else SMALLEST_STEP * abs(step.before)):
+    if abs(step.size) < (math.log1p(P.smallest) if series.logarithmic else P.smallest * abs(step.before)):
         return False
     before, after = map(robust.trimmed_mean, step.sides(series.values))
     return step.size != 0 and (after - before) / step.size >= 0.5
-
-
-def _aligned(fits: list[SeriesFit]) -> list[SeriesFit]:
-    """Move a step whose place is in doubt to where other benchmarks of its suite step, so that they are one event."""
-    votes = Counter(int(each.series.positions[step.at]) for each in fits for step in each.steps if not step.gradual)
-    aligned = []
-    for each in fits:
-        steps, levels = list(each.steps), each.levels.copy()
-        for index, step in enumerate(steps):
-            low = steps[index - 1].at + 1 if index else 0
-            high = steps[index + 1].at if index + 1 < len(steps) else len(levels)
-            places = range(max(step.earliest, low), min(step.latest + 1, high))
-            support = {at: votes[int(each.series.positions[at])] for at in places}
-            at = max(places, key=support.__getitem__)
-            if support[at] >= _FELLOWS and support[at] > support[step.at]:
-                levels[min(at, step.at) : max(at, step.at)] = levels[step.at if at < step.at else step.at - 1]
-                moved = at - step.at
-                steps[index] = replace(
-                    step, at=at, runs_before=step.runs_before + moved, runs_after=step.runs_after - moved
-                )
-        aligned.append(replace(each, steps=steps, levels=levels))
-    return aligned

@@ -38,13 +38,15 @@ def row_medians(table: Floats) -> Floats:
 
 def running_median(values: Floats, reach: int) -> Floats:
     """The median of each value and its `reach` neighbours on either side, or as many as there are."""
-    size = len(values)
-    padded = np.full(size + 2 * reach, np.inf)
-    padded[reach : reach + size] = values
-    ordered, rows = np.sort(sliding_window_view(padded, 2 * reach + 1), axis=1), np.arange(size)
-    sizes = np.minimum(rows, reach) + np.minimum(rows[::-1], reach) + 1
+    ordered, sizes = _sorted_windows(values, reach)
+    rows = np.arange(len(values))
     result: Floats = (ordered[rows, (sizes - 1) // 2] + ordered[rows, sizes // 2]) / 2
     return result
+
+
+def quantile(values: Floats, share: float) -> float:
+    """The value nearest to having that share of the others below it."""
+    return float(np.sort(values)[int(share * (len(values) - 1) + 0.5)])
 
 
 def trimmed_mean(values: Floats) -> float:
@@ -56,7 +58,7 @@ def trimmed_mean(values: Floats) -> float:
 
 def scale(deviations: Floats) -> float:
     """The standard deviation, were the noise normal. Unlike the median deviation, it notices a second mode."""
-    return float(np.sort(np.abs(deviations))[int(0.8 * (len(deviations) - 1) + 0.5)]) / _NORMAL_80
+    return quantile(np.abs(deviations), 0.8) / _NORMAL_80
 
 
 def scatter(values: Floats) -> float:
@@ -64,17 +66,23 @@ def scatter(values: Floats) -> float:
     return scale(values - median(values))
 
 
-def long_run_deviation(deviations: Floats) -> float:
-    """The deviation that gives a mean's error when neighbours correlate (Newey and West, with Bartlett's weights)."""
-    sums = np.convolve(deviations - deviations.sum() / len(deviations), np.ones(_LAGS + 1))
-    return math.sqrt(sums @ sums / (_LAGS + 1) / len(deviations))
+def running_scale(deviations: Floats, reach: int) -> Floats:
+    """The scale of each deviation and its `reach` neighbours on either side, or as many as there are."""
+    ordered, sizes = _sorted_windows(np.abs(deviations), reach)
+    result: Floats = ordered[np.arange(len(sizes)), (0.8 * (sizes - 1) + 0.5).astype(int)] / _NORMAL_80
+    return result
 
 
-def autoregressive_deviation(residuals: Floats) -> float:
-    """The same, supposing that each residual keeps a share of the one before."""
-    power = float(residuals @ residuals)
-    kept = min(max(float(residuals[1:] @ residuals[:-1]) / power, 0), 0.9) if power else 0
-    return math.sqrt(power / len(residuals) * (1 + kept) / (1 - kept))
+def correlation_factor(residuals: Floats) -> float:
+    """How many times more a mean errs than if the residuals were independent, with outliers pulled in; at least 1.
+
+    Newey and West's estimate, with Bartlett's weights.
+    """
+    reach = 2 * scale(residuals)
+    clipped = np.clip(residuals, -reach, reach)
+    clipped -= clipped.sum() / len(clipped)
+    sums, power = np.convolve(clipped, np.ones(_LAGS + 1)), float(clipped @ clipped)
+    return math.sqrt(max(float(sums @ sums) / (_LAGS + 1) / power, 1)) if power else 1.0
 
 
 def slope(values: Floats, along: Floats) -> float:
@@ -86,3 +94,12 @@ def slope(values: Floats, along: Floats) -> float:
     order = np.argsort(ratios)
     weights = np.abs(along[moved])[order].cumsum()
     return float(ratios[order[weights.searchsorted(weights[-1] / 2)]])
+
+
+def _sorted_windows(values: Floats, reach: int) -> tuple[Floats, NDArray[np.int64]]:
+    """Each value's neighbourhood in order, padded at its end, and how many values it holds."""
+    size, rows = len(values), np.arange(len(values))
+    padded = np.full(size + 2 * reach, np.inf)
+    padded[reach : reach + size] = values
+    sizes = np.minimum(rows, reach) + np.minimum(rows[::-1], reach) + 1
+    return np.sort(sliding_window_view(padded, 2 * reach + 1), axis=1), sizes

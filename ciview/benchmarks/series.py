@@ -26,6 +26,7 @@ VALUES_SCHEMA = pl.Schema(
         "position": pl.Int64(),
     }
 )
+JOB = ""  # The benchmark that stands for a config's whole jobs.
 # Units that do not convert are different series, though they share a name.
 _KEY = ["suite", "benchmark", "dimension"]
 # Beyond this a value is a tool's way of saying that it has none, and its squares and ratios would overflow.
@@ -36,10 +37,27 @@ _LARGEST = 1e50
 class Series:
     rows: slice  # Of the frame of points.
     suite: str | None
+    name: tuple[str, str]  # The benchmark and its dimension, which its namesakes in other suites share.
     positions: NDArray[np.int64]
     values: Floats  # Logarithms, unless some value is not positive.
     logarithmic: bool
     load: int  # +1 if a slow machine raises the values, -1 if it lowers them, 0 if they do not depend on it.
+
+
+class Panel:
+    """Several series side by side: a row for each commit at which any was measured, and a column for each."""
+
+    def __init__(self, series: Sequence[Series]) -> None:
+        self.series = series
+        self._positions = np.unique(np.concatenate([each.positions for each in series]))
+        self.rows = [self._positions.searchsorted(each.positions) for each in series]
+
+    def table(self, columns: Sequence[Floats]) -> Floats:
+        """NaN where a series was not measured."""
+        table = np.full((len(self._positions), len(columns)), np.nan)
+        for index, column in enumerate(columns):
+            table[self.rows[index], index] = column
+        return table
 
 
 def directed(measurements: pl.DataFrame, rules: Sequence[BenchmarkRule]) -> pl.DataFrame:
@@ -54,8 +72,11 @@ def directed(measurements: pl.DataFrame, rules: Sequence[BenchmarkRule]) -> pl.D
     return values.with_columns(higher_is_better=pl.coalesce(*ruled, "higher_is_better"))
 
 
-def to_points(values: pl.DataFrame) -> pl.DataFrame:
-    """One row for each series and position, in that order: the median of its values, in the series' newest unit."""
+def to_points(values: pl.DataFrame, **more: pl.Expr) -> pl.DataFrame:
+    """One row for each series and position, in that order: the median of its values, in the series' newest unit.
+
+    `more` are further aggregations of a point's values.
+    """
     size = pl.col("value").abs()
     values = values.select(
         (pl.col(name) if name in values.columns else pl.lit(None)).cast(kind).alias(name)
@@ -87,6 +108,7 @@ def to_points(values: pl.DataFrame) -> pl.DataFrame:
             pl.col("trunk").any(),
             time=pl.col("measured_at").min(),
             repeats=pl.len().cast(pl.Int64),
+            **more,
         )
     )
 
@@ -95,11 +117,12 @@ def to_series(points: pl.DataFrame) -> Iterator[Series]:
     positions, values = points["position"].to_numpy(), points["value"].to_numpy()
     starts = points["series"].is_first_distinct().arg_true()
     bounds = [*starts, len(points)]
-    for index, (suite, dimension, rises) in enumerate(
-        points[starts].select("suite", "dimension", "higher_is_better").rows()
+    for index, (suite, benchmark, dimension, rises) in enumerate(
+        points[starts].select(*_KEY, "higher_is_better").rows()
     ):
         rows = slice(bounds[index], bounds[index + 1])
         positive = bool(values[rows].min() > 0)
         timed = positive and (dimension in ("s", "") or dimension.endswith("/s"))
         load = 0 if not timed else -1 if rises or dimension.endswith("/s") else 1
-        yield Series(rows, suite, positions[rows], np.log(values[rows]) if positive else values[rows], positive, load)
+        scaled = np.log(values[rows]) if positive else values[rows]
+        yield Series(rows, suite, (benchmark, dimension), positions[rows], scaled, positive, load)

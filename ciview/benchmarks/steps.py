@@ -1,28 +1,20 @@
-"""The steps of one series: where exactly, how large, and how sure."""
+"""Which cuts of a series are steps: where exactly, how large, and how sure."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from ciview.benchmarks import robust
-from ciview.benchmarks.cuts import SHORTEST, Segmentation, segment
+from ciview.benchmarks.parameters import PARAMETERS as P
+from ciview.benchmarks.partition import Runs, partition, student
 from ciview.benchmarks.robust import Floats
 
-FEWEST_RUNS = 2 * SHORTEST
-_CONFIRMING = 12  # Runs on each side.
-_SLACK = 8  # How far a cut may move when it is placed.
-_LAPLACE = 0.8  # The mean absolute deviation, in scales.
-_FRESH_RUNS = range(3, _CONFIRMING)
-_FRESH_BASELINE = 30
-_FRESH = 4.8  # Standard errors.
-# By how many noise variances a step must fit better than a line. A slope is cut into a staircase, so more for a stair.
-_ABRUPT = 2.5
-_ABRUPT_STAIR = 10.0
+FEWEST_RUNS = 2 * P.shortest
 
 
 @dataclass(frozen=True)
@@ -47,97 +39,130 @@ class Step:
         return values[self.at - self.runs_before : self.at], values[self.at : self.at + self.runs_after]
 
 
-@dataclass(frozen=True)
-class Steps:
-    steps: list[Step]
-    scale: float
-    noise: float
+def find_steps(series: Sequence[Runs]) -> list[list[Step]]:
+    """The steps of each series, which must have at least FEWEST_RUNS."""
+    return [_Levels(runs, cuts).steps() if cuts else [] for runs, cuts in zip(series, partition(series), strict=True)]
 
 
-def find_steps(values: Floats, expected: Collection[int] = ()) -> Steps:
-    """The lasting steps of a series of at least FEWEST_RUNS, and a fresh one at its end."""
-    found = segment(values, expected)
-    bounds = [0, *found.cuts, len(values)]
-    ranges = []
-    for index in range(1, len(bounds) - 1):
-        bounds[index], earliest, latest = _place(values, *bounds[index - 1 : index + 2], scale=found.scale)
-        ranges.append((earliest, latest))
-    if fresh := _fresh_cut(values, bounds[-2], found):
-        cut, earliest, latest = _place(values, bounds[-2], fresh, len(values), scale=found.scale)
-        bounds.insert(-1, cut)
-        ranges.append((earliest, latest))
-
-    levels = [robust.trimmed_mean(values[start:end]) for start, end in pairwise(bounds)]
-    confirming = max(SHORTEST, min(_CONFIRMING, len(values) // 4))
-    steps = []
-    for index, (earliest, latest) in enumerate(ranges):
-        start, cut, end = bounds[index : index + 3]
-        left, right = cut - start, end - cut
-        is_fresh = bool(fresh) and end == len(values)
-        error = (max(found.noise, found.scale) if is_fresh else found.noise) * math.sqrt(1 / left + 1 / right)
-        margin = (_ABRUPT_STAIR if _is_stair(levels, index) else _ABRUPT) * found.noise**2
-        gradual = not is_fresh and _lead_over_line(found.clipped[start:end], left) < margin
-        # An exact series has no excursions by chance, so the length of its levels is beside the point.
-        confirmed = (
-            (len(values) - cut if found.exact else min(left, right)) >= confirming and not is_fresh and not gradual
-        )
-        before, after = levels[index : index + 2]
-        steps.append(Step(cut, earliest, latest, before, after, error, left, right, confirmed, gradual))
-    return Steps(steps, found.scale, found.noise)
-
-
-def fitted_levels(values: Floats, cuts: list[int]) -> Floats:
+def fitted_levels(values: Floats, steps: Sequence[Step]) -> Floats:
     """The level that each value is on."""
     levels = np.empty(len(values))
-    for start, end in pairwise([0, *cuts, len(values)]):
+    for start, end in pairwise([0, *(step.at for step in steps), len(values)]):
         levels[start:end] = robust.trimmed_mean(values[start:end])
     return levels
 
 
-def _place(values: Floats, start: int, cut: int, end: int, *, scale: float) -> tuple[int, int, int]:
-    """The likeliest place for a nearby cut, and the first and last that are plausible."""
-    before, after = robust.median(values[start:cut]), robust.median(values[cut:end])
-    first, last = max(min(start + 3, cut), cut - _SLACK), min(max(end - 3, cut), cut + _SLACK)
-    near = values[first:last]
-    costs = np.concatenate(([0.0], (np.abs(near - before) - np.abs(near - after)).cumsum()))
-    # Taking the noise for Laplace's gives each place a probability.
-    weights = np.exp((costs.min() - costs) / (_LAPLACE * scale + 1e-6 * abs(after - before) + 1e-100)).cumsum()
-    earliest, latest = (first + weights.searchsorted(weights[-1] * np.array([0.05, 0.95]))).tolist()
-    best = first + int(costs.argmin())
-    return best, min(earliest, best), max(latest, best)
+class _Levels:
+    """Level `i` lasts from `bounds[i]` to `bounds[i + 1]`, so cut `i` lies between levels `i - 1` and `i`."""
 
+    def __init__(self, runs: Runs, cuts: list[int]) -> None:
+        self.runs, self.bounds = runs, [0, *cuts, len(runs.values)]
+        self.levels = [robust.trimmed_mean(runs.values[start:end]) for start, end in pairwise(self.bounds)]
+        self._gains: dict[tuple[int, ...], float] = {}
 
-def _fresh_cut(values: Floats, start: int, found: Segmentation) -> int | None:
-    """Where the last few runs left the level that began at `start`. Clipping hides so young a step from `segment`."""
-    size = len(values)
-    youngest = min(_FRESH_RUNS[-1], (size - start) // 2)
-    baseline = values[max(start, size - youngest - _FRESH_BASELINE) : size - youngest]
-    if len(baseline) < SHORTEST:
-        return None
-    level = robust.median(baseline)
-    noise = max(found.noise, found.scale, robust.scale(baseline - level))
-    recent = (values[: -youngest - 1 : -1] - level).tolist()
-    best, cut = _FRESH * noise, None
-    for runs in range(_FRESH_RUNS[0], youngest + 1):
-        ordered = sorted(recent[:runs])
-        # The middle value nearer the old level, so that more than half of the runs must have left it.
-        shift = max(ordered[(runs - 1) // 2], -ordered[runs // 2], 0)
-        still_away = max(abs(recent[0]), abs(recent[1])) > shift / 2
-        if still_away and (contrast := shift / math.sqrt(1 / runs + 1 / len(baseline))) > best:
-            best, cut = contrast, size - runs
-    return cut
+    def steps(self) -> list[Step]:
+        while len(self.levels) > 1:
+            standings = self._standings()
+            if (cut := self._cut_to_drop(standings)) is None:
+                cuts = range(1, len(self.levels))
+                ranges = [self._place(cut) for cut in cuts]
+                return [self._step(cut, *ranges[cut - 1], min(standings[cut - 1 : cut + 1])) for cut in cuts]
+            del self.bounds[cut], self.levels[cut]
+            self.levels[cut - 1] = robust.trimmed_mean(self.runs.values[self.bounds[cut - 1] : self.bounds[cut]])
+        return []
 
+    def _cut_to_drop(self, standings: list[float]) -> int | None:
+        """First the levels that are too short or only outliers go, and then the cuts that no longer pay."""
+        last = len(self.levels) - 1
+        # The newest level may yet last, so it is shown, unconfirmed, however little it stands out.
+        weak = [level for level in range(last + 1) if standings[level] < (P.standing if level < last else 0)]
+        if weak:
+            level = min(weak, key=standings.__getitem__)
+            return min(self._cuts_around(level), key=self._height)
+        cut = min(range(1, last + 1), key=self._profit)
+        return cut if self._profit(cut) < 0 else None
 
-def _is_stair(levels: list[float], index: int) -> bool:
-    """Whether the step after this level has a neighbour that goes the same way."""
-    rises = [after > before for before, after in pairwise(levels[max(index - 1, 0) : index + 3])]
-    return any(one == other for one, other in pairwise(rises))
+    def _standings(self) -> list[float]:
+        """How far each level stands out from the series' outliers. Negative if it is too short to be a level."""
+        lengths = np.diff(self.bounds)
+        strays = np.abs(self.runs.measured - np.repeat(self.levels, lengths))
 
+        def standing(level: int, length: int) -> float:
+            if length < P.shortest:
+                return -1 / length
+            youth = 1 - length / self._lasting(level)
+            if youth <= 0:
+                return math.inf
+            others = np.delete(strays, slice(*self.bounds[level : level + 2]))
+            reach = youth * robust.quantile(others, 1 - P.outlier_share)
+            return min(map(self._height, self._cuts_around(level))) / reach if reach else math.inf
 
-def _lead_over_line(values: Floats, cut: int) -> float:
-    """How much more of the sum of squares a step at `cut` explains than a straight line does."""
-    size = len(values)
-    centred, time = values - values.mean(), np.arange(size) - (size - 1) / 2
-    by_line = (centred @ time) ** 2 / (time @ time)
-    by_step = centred[:cut].sum() ** 2 * size / (cut * (size - cut))
-    return float(by_step - by_line)
+        return [standing(level, length) for level, length in enumerate(lengths.tolist())]
+
+    def _lasting(self, level: int) -> float:
+        """The length from which the level is no burst of outliers."""
+        lasting = min(P.lasting, len(self.runs.values) / 4)
+        if level in (0, len(self.levels) - 1):
+            return lasting
+        if self._is_stair(level):
+            return P.shortest
+        into, out_of = self._rise(level), self._rise(level + 1)
+        returns = abs(into + out_of) < P.undone * max(abs(into), abs(out_of))
+        return P.excursion * lasting if returns else lasting
+
+    def _is_stair(self, level: int) -> bool:
+        """Whether it lies on the way from one level to another."""
+        return 0 < level < len(self.levels) - 1 and self._rise(level) * self._rise(level + 1) > 0
+
+    def _cuts_around(self, level: int) -> list[int]:
+        return [cut for cut in (level, level + 1) if 0 < cut < len(self.levels)]
+
+    def _rise(self, cut: int) -> float:
+        return self.levels[cut] - self.levels[cut - 1]
+
+    def _height(self, cut: int) -> float:
+        return abs(self._rise(cut))
+
+    def _profit(self, cut: int) -> float:
+        """By how much two levels fit better than one, less the price of the step."""
+        start, at, end = key = tuple(self.bounds[cut - 1 : cut + 2])
+        if key not in self._gains:
+            before, after = self.levels[cut - 1 : cut + 1]
+            apart = self.runs.costs(start, at, before).sum() + self.runs.costs(at, end, after).sum()
+            singles = (before, after, robust.trimmed_mean(self.runs.values[start:end]))
+            self._gains[key] = min(self.runs.costs(start, end, level).sum() for level in singles) - apart
+        return float(self._gains[key] - self.runs.step_costs[at])
+
+    def _step(self, cut: int, earliest: int, latest: int, standing: float) -> Step:
+        start, at, end = self.bounds[cut - 1 : cut + 2]
+        noise = self.runs.noise
+        error = math.sqrt(noise[start:at].mean() ** 2 / (at - start) + noise[at:end].mean() ** 2 / (end - at))
+        gradual = self._lead_over_slope(cut) < (
+            P.abrupt_stair if any(map(self._is_stair, (cut - 1, cut))) else P.abrupt
+        )
+        confirmed = self._profit(cut) >= P.sure_gain and standing >= P.sure_standing and not gradual
+        before, after = self.levels[cut - 1 : cut + 1]
+        return Step(at, earliest, latest, before, after, error, at - start, end - at, confirmed, gradual)
+
+    def _place(self, cut: int) -> tuple[int, int]:
+        """Move the cut to its likeliest place, and give the first and last that hold it nine times in ten."""
+        start, end = self.bounds[cut - 1], self.bounds[cut + 1]
+        first, last = start + P.shortest, end - P.shortest
+        # With no ceiling on the cost, an outlier beside the cut goes to the level that it is nearer.
+        before, after = (student(self.runs.deviations(first, last, level)) for level in self.levels[cut - 1 : cut + 1])
+        costs = np.append(0, (before - after).cumsum()) + self.runs.step_costs[first : last + 1]
+        weights = np.exp(costs.min() - costs).cumsum()
+        earliest, latest = (first + weights.searchsorted(weights[-1] * np.array([0.05, 0.95]))).tolist()
+        at = self.bounds[cut] = first + int(costs.argmin())
+        return min(earliest, at), max(latest, at)
+
+    def _lead_over_slope(self, cut: int) -> float:
+        """How many more noise variances the step explains than a straight line does, with outliers pulled in."""
+        start, at, end = self.bounds[cut - 1 : cut + 2]
+        size, noise = end - start, float(self.runs.noise[start:end].mean())
+        levels = np.repeat(self.levels[cut - 1 : cut + 1], [at - start, end - at])
+        values = levels + np.clip(self.runs.values[start:end] - levels, -2 * noise, 2 * noise)
+        centred, time = (values - values.mean()) / noise, np.arange(size) - (size - 1) / 2
+        by_slope = (centred @ time) ** 2 / (time @ time)
+        by_step = centred[: at - start].sum() ** 2 * size / ((at - start) * (end - at))
+        return float(by_step - by_slope)

@@ -1,4 +1,4 @@
-"""How far one new run lies from what trunk's recent runs lead one to expect."""
+"""How far a new commit's runs lie from what trunk's recent runs lead one to expect."""
 
 from __future__ import annotations
 
@@ -9,26 +9,23 @@ import numpy as np
 import polars as pl
 
 from ciview.benchmarks import robust
+from ciview.benchmarks.parameters import PARAMETERS as P
+from ciview.benchmarks.partition import weigh
 from ciview.benchmarks.robust import Floats
-from ciview.benchmarks.series import Series, to_series
-from ciview.benchmarks.shared import FEWEST_BENCHMARKS, common_parts, response
-from ciview.benchmarks.steps import FEWEST_RUNS as FEWEST_FOR_STEPS
+from ciview.benchmarks.series import Panel, Series, to_series
+from ciview.benchmarks.shared import common_parts, response
 from ciview.benchmarks.steps import find_steps, fitted_levels
-
-HISTORY = 40
-FEWEST_RUNS = 8
-_SMALLEST_CHANGE = 0.02
-_YARDSTICKS = 1.65
-_OWN_YARDSTICKS = 1.6
-_CLEAR = 4.0  # Scales. A smaller step stays part of the noise.
 
 
 @dataclass(frozen=True)
 class Surprise:
+    """Its limits and distances are differences, of logarithms if `logarithmic`."""
+
     usual: float  # Trunk's present level.
-    limit: float  # How far from it noise may take a run: a difference, of logarithms if `logarithmic`.
+    away: float  # The head's distance from it.
+    limit: float  # How far noise may take this benchmark,
+    gate: float  # and the unluckiest of all that are compared.
     logarithmic: bool
-    beyond: bool
     runs: int
 
     @property
@@ -38,72 +35,84 @@ class Surprise:
         return 100 * self.limit / abs(self.usual) if self.usual else None
 
     def distance(self, one: float, other: float) -> float:
-        """The gap between two values, in limits."""
-        gap = abs(math.log(other / one) if self.logarithmic and min(one, other) > 0 else other - one)
-        return gap / self.limit if self.limit else math.inf if gap else 0.0
+        return abs(math.log(other / one) if self.logarithmic and min(one, other) > 0 else other - one)
 
 
-def surprises(history: pl.DataFrame, heads: pl.DataFrame) -> dict[int, Surprise]:
-    """By series, for the points of one suite that have enough history."""
-    columns = ("series", "suite", "dimension", "higher_is_better", "position", "value")
+def gate_for(limit: float, compared: int, head_runs: int, *, logarithmic: bool) -> float:
+    """A limit for one benchmark, widened for so many. Real noise has a long tail, but seldom a very large one."""
+    # Every run of the head would have to be unlucky in the same benchmark.
+    chances = math.log(compared) / head_runs
+    wider = limit * math.exp(P.gate_power * chances)
+    return min(wider, limit + P.gate_margin * chances) if logarithmic else wider
+
+
+def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict[int, Surprise]:
+    """By series, for the points of one suite that have enough history. `compared` counts those of every suite."""
+    columns = ("series", "suite", "benchmark", "dimension", "higher_is_better", "position", "value")
     last = heads.select(columns).with_columns(position=pl.lit(np.iinfo(np.int64).max))
-    points = (
-        pl.concat([history.select(columns), last])
-        .filter(pl.len().over("series") > FEWEST_RUNS)
-        .sort("series", "position")
-    )
+    points = pl.concat([history.select(columns), last]).filter(pl.len().over("series") > P.least_history)
+    points = points.sort("series", "position")
     suite = list(to_series(points))
-    levels = [_levels(series.values[:-1]) for series in suite]
+    by_series = {head["series"]: head for head in heads.to_dicts()}
+    own_heads = [by_series.get(points["series"][series.rows.start]) for series in suite]
+    levels = _levels(suite)
     deviations = [series.values - np.append(level, level[-1]) for series, level in zip(suite, levels, strict=True)]
     # The more benchmarks, the further the unluckiest one strays.
-    allowance = math.sqrt(1 + math.log(max(len(heads), 1)) / 8)
+    yardsticks = P.limit * math.sqrt(1 + P.suite_allowance * math.log(max(len(heads), 1)))
+
     found = {}
-    for series, level, raw, own in zip(suite, levels, deviations, _own_parts(suite, deviations), strict=True):
-        usual = float(level[-1])
-        floor = math.log1p(_SMALLEST_CHANGE) if series.logarithmic else _SMALLEST_CHANGE * abs(usual)
-        limit = max(_YARDSTICKS * allowance * _yardstick(raw[:-1]), floor)
-        if own is not None and abs(raw[-1]) <= limit:
-            own_limit = max(_OWN_YARDSTICKS * allowance * _yardstick(own[:-1]), floor)
-            # The change must also show as measured, or it is the others that changed.
-            if abs(own[-1]) > own_limit and raw[-1] / own[-1] >= 0.5 and abs(raw[-1]) > floor:
-                limit = max(own_limit * raw[-1] / own[-1], floor)
-        found[points["series"][series.rows.start]] = Surprise(
-            math.exp(usual) if series.logarithmic else usual,
-            float(limit),
-            series.logarithmic,
-            bool(abs(raw[-1]) > limit),
-            len(level),
+    for series, head, level, raw, own in zip(
+        suite, own_heads, levels, deviations, _own_parts(suite, deviations), strict=True
+    ):
+        if head is None:
+            continue
+        usual, runs = math.exp(level[-1]) if series.logarithmic else float(level[-1]), head["head_runs"]
+        # Of several runs, the one nearest to trunk counts.
+        nearest = min(max(usual, head["low"]), head["high"]) if runs > 1 else head["value"]
+        away = math.log(nearest / usual) if series.logarithmic and nearest > 0 else nearest - usual
+        limits = [(_yardstick(raw[:-1]), 1.0)]
+        # Without the suite's share the change may be plainer. It must also show as measured, or the others changed.
+        if own is not None and (own_away := own[-1] - raw[-1] + away) and away / own_away >= 0.5:
+            limits.append((_yardstick(own[:-1]), away / own_away))
+        allowed = yardsticks / math.sqrt(min(runs, P.head_runs))
+        limit = min(allowed * yardstick * ratio for yardstick, ratio in limits)
+        gate = min(
+            gate_for(allowed * yardstick, compared, runs, logarithmic=series.logarithmic) * ratio
+            for yardstick, ratio in limits
+        )
+        floor = math.log1p(P.least_change) if series.logarithmic else P.least_change * abs(usual)
+        found[head["series"]] = Surprise(
+            usual, abs(away), max(limit, floor), max(gate, floor), series.logarithmic, len(level)
         )
     return found
 
 
-def _levels(values: Floats) -> Floats:
-    """Trunk's own steps are neither noise nor the head's doing."""
-    if len(values) >= FEWEST_FOR_STEPS:
-        found = find_steps(values)
-        if cuts := [step.at for step in found.steps if abs(step.size) > _CLEAR * found.scale]:
-            return fitted_levels(values, cuts)
-    return np.full(len(values), robust.median(values))
+def _levels(suite: list[Series]) -> list[Floats]:
+    """Of each history without its head. Trunk's own steps are neither noise nor the head's doing."""
+    histories = [weigh(series.values[:-1], logarithmic=series.logarithmic) for series in suite]
+    levels = []
+    for runs, steps in zip(histories, find_steps(histories), strict=True):
+        clear = [step for step in steps if step.confirmed and abs(step.size) > P.clear_step * runs.noise[step.at]]
+        flat = np.full(len(runs.values), robust.median(runs.values))
+        levels.append(fitted_levels(runs.values, clear) if clear else flat)
+    return levels
 
 
 def _yardstick(deviations: Floats) -> float:
     """The mean of the three largest deviations: tails are too heavy for a multiple of the typical one."""
     # A short history has seen less of the tail.
-    return float(np.sort(np.abs(deviations))[-3:].mean()) * math.sqrt(HISTORY / len(deviations))
+    return float(np.sort(np.abs(deviations))[-3:].mean()) * math.sqrt(P.history / len(deviations))
 
 
 def _own_parts(suite: list[Series], deviations: list[Floats]) -> list[Floats | None]:
     """Each series' deviations without what its runs share; None where that cannot be told."""
     parts: list[Floats | None] = [None] * len(suite)
     members = [index for index, series in enumerate(suite) if series.load]
-    if len(members) < FEWEST_BENCHMARKS:
+    if len(members) < 2:
         return parts
-    positions = np.unique(np.concatenate([suite[index].positions for index in members]))
-    rows = [positions.searchsorted(suite[index].positions) for index in members]
-    table = np.full((len(positions), len(members)), np.nan)
-    for column, index in enumerate(members):
-        table[rows[column], column] = suite[index].load * deviations[index]
-    for column, (index, common) in enumerate(zip(members, common_parts(table), strict=True)):
-        costs, shared = table[rows[column], column], common[rows[column]]
-        parts[index] = suite[index].load * (costs - response(costs[:-1], shared[:-1]) * shared)
+    panel = Panel([suite[index] for index in members])
+    commons = common_parts(panel.table([suite[index].load * deviations[index] for index in members]))
+    for index, rows, common in zip(members, panel.rows, commons, strict=True):
+        shared = suite[index].load * common[rows]
+        parts[index] = deviations[index] - response(deviations[index][:-1], shared[:-1]) * shared
     return parts

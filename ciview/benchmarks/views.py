@@ -6,16 +6,15 @@ import polars as pl
 
 from ciview.benchmarks import bands, comparison
 from ciview.benchmarks.changes import find_changes
-from ciview.benchmarks.durations import JOB, JOBS_SUITE
+from ciview.benchmarks.durations import JOBS_SUITE, duration_changes
 from ciview.benchmarks.fitting import Fit
+from ciview.benchmarks.series import JOB
 from ciview.errors import CiviewError, UsageError
 from ciview.frames import Scope, Shape, flag, integer, matches, number, text, time, view
 from ciview.timeline.commit_order import in_full
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
 
-# Nobody acts on a smaller change in a test's duration.
-_LEAST_PERCENT, _LEAST_SECONDS = 10, 0.1
 _NAME = Shape(
     "a benchmark, or the duration of a test or of a config's jobs",
     text("kind", "`benchmark`, or `duration`, which has a `test` and `config` in place of a benchmark and suite"),
@@ -27,7 +26,7 @@ _NAME = Shape(
     "a step in a benchmark or a duration",
     *_NAME.columns,
     "unit",
-    text("commit", "The first measured commit on the new level"),
+    text("commit", "The first measured commit on the new level, or a skipped one at which related series stepped"),
     text("previous_commit", "The last on the old"),
     "run position",
     time("time", "When `commit` was measured"),
@@ -37,7 +36,7 @@ _NAME = Shape(
     number("change_low", "The low end of its 95% interval"),
     number("change_high", "The high end"),
     text("direction", "`regression` or `improvement`; null if the benchmark has no known direction"),
-    flag("confirmed", "Whether enough runs lie on each side"),
+    flag("confirmed", "Whether the evidence is beyond what noise and outliers give"),
     text("cause", "`commit`, `definition`, `machine`, `unit`, `drift` or `unknown`"),
     integer("event", "Shared by the steps at one commit"),
     flag("whole_suite", "Whether at least three, and 60%, of the suite's benchmarks of this kind moved this way"),
@@ -47,20 +46,24 @@ _NAME = Shape(
     text("latest_commit", "The latest"),
     integer("runs_before", "Measured commits on the old level"),
     integer("runs_after", "Those on the new"),
-    "subject author",
+    "subject",
+    text("author", "The commit's author; null if the cause is `machine`, `drift` or `unknown`"),
+    text("evidence", "What points to the cause, in words; null if only the step itself does"),
+    text("step", "For a config's jobs, the step of them that moved most"),
+    number("step_before", "Its seconds on the old level"),
+    number("step_after", "Those on the new"),
     terminal="benchmark suite change_pct direction commit time confirmed cause undone_by",
 )
 def changes(
     timeline: Timeline, outcomes: Outcomes, benchmark_fit: Fit, duration_fit: Fit, scope: Scope
 ) -> pl.DataFrame:
     """Steps on trunk in benchmarks, then in durations. In each, the regressions that still stand come first."""
-    slower = find_changes(duration_fit).filter(
-        pl.col("change_pct").abs() >= _LEAST_PERCENT, (pl.col("after") - pl.col("before")).abs() >= _LEAST_SECONDS
-    )
+    slower = duration_changes(timeline, duration_fit)
     found = measured_in(_together(find_changes(benchmark_fit), slower, outcomes, scope), timeline, scope)
     about = timeline.commits.select("position", "subject", "author")
     found = found.join(about, "position", how="left", maintain_order="left")
-    return found.with_columns(event=pl.col("position").rank("dense"))
+    authored = pl.col("cause").is_in(["commit", "definition", "unit"])
+    return found.with_columns(event=pl.col("position").rank("dense"), author=pl.when(authored).then("author"))
 
 
 @view(
@@ -120,7 +123,11 @@ def benchmarks(
     number("limit_pct", "How far from that level noise may take it"),
     integer("history_runs", "The trunk commits that its noise was judged by"),
     text("base_commit", "The commit that gave `base_value`: the base, or one that stands in"),
-    terminal="benchmark suite verdict change_pct base_value head_value unit reason",
+    flag(
+        "decisive", "Whether the change would stand out even among all the benchmarks compared; null with a threshold"
+    ),
+    integer("head_runs", "The runs that measured it at the head"),
+    terminal="benchmark suite verdict decisive change_pct base_value head_value unit reason",
     filters="config test",
 )
 def compare(

@@ -70,6 +70,9 @@ def show(
     fail_on_regression: Annotated[
         bool, Option("--fail-on-regression", help="compare: exit 1 if any is worse.")
     ] = False,
+    fail_on_decisive: Annotated[
+        bool, Option("--fail-on-decisive", help="compare: exit 1 if any is worse, and not by chance.")
+    ] = False,
     commit: Annotated[str | None, Option(metavar="SHA", help="triage, run_*: the commit, in full or short.")] = None,
     pr: Annotated[int | None, Option(metavar="N", help="triage, run_*: this pull request's newest commit.")] = None,
     run: Annotated[str | None, Option(metavar="NAME", help="run_*: only this run.")] = None,
@@ -104,12 +107,15 @@ def show(
     _check_arguments(VIEWS[view], set(given))
     for flag, used, its_view in (
         ("fail-on-regression", fail_on_regression, "compare"),
+        ("fail-on-decisive", fail_on_decisive, "compare"),
         ("fail-on-new", fail_on_new, "triage"),
         ("for", runner, "quarantine"),
         ("in-force", in_force, "quarantine"),
     ):
         if used and view != its_view:
             raise UsageError(f"{view} does not take --{flag}")
+    if fail_on_decisive and threshold is not None:
+        raise UsageError("--fail-on-decisive goes by the noise; with --threshold use --fail-on-regression")
     frame = getattr(ci, view)(**given)
     if in_force:
         frame = frame.filter("in_force")
@@ -124,6 +130,8 @@ def show(
     else:
         print_frame(frame, format, shape=VIEWS[view].shape, limit=limit)
     if fail_on_regression and (frame["verdict"] == "worse").any():
+        raise typer.Exit(1)
+    if fail_on_decisive and frame.filter("decisive", verdict="worse").height:
         raise typer.Exit(1)
     if fail_on_new and blocks(frame, ci.revision(commit, pr)):
         raise typer.Exit(1)

@@ -22,13 +22,21 @@ def comparison_comment(comparison: pl.DataFrame, base: str, head: str, limit: in
     verdicts = set(comparison["verdict"])
     icon = "⚠️" if "worse" in verdicts else "❔" if "unknown" in verdicts else "✅"
     suites = comparison.sort("suite", maintain_order=True).partition_by("suite")
-    opening = f"Commit {commit_name(head)} against {commit_name(base)}."
+    opening = f"Commit {commit_name(head)} against {commit_name(base)}.{_gate(comparison)}"
 
     def write(most: int) -> str:
         sections = (_suite(suite, most) for suite in suites)
         return paragraphs(f"## {icon} Benchmarks: {_tally(comparison)}", opening, *sections)
 
     return fitted(write, limit)
+
+
+def _gate(comparison: pl.DataFrame) -> str:
+    decisive = comparison.filter(verdict="worse")["decisive"].drop_nulls()
+    if decisive.all():
+        return ""
+    doubtful = count(int((~decisive).sum()), "worse benchmark is", "worse benchmarks are")
+    return f" {doubtful} doubtful: among so many, chance may have done it."
 
 
 def _tally(comparison: pl.DataFrame) -> str:

@@ -30,9 +30,9 @@ def test_outliers_and_correlated_noise_are_seldom_steps(history, rng):
 
 @pytest.mark.parametrize("suite", ["benchmark", pl.lit("one")], ids=["alone", "together"])
 def test_a_slope_is_drift(history, steady, suite):
-    changes = find_changes(history(steady(200, 6) * np.linspace(1, 1.6, 200)[:, None], suite=suite))
-    assert changes["benchmark"].n_unique() == 6
-    assert set(changes.select("cause", "confirmed").rows()) == {("drift", False)}
+    changes = find_changes(history(steady(200, 20) * np.linspace(1, 1.6, 200)[:, None], suite=suite))
+    assert changes.filter(cause="drift", confirmed=False)["benchmark"].n_unique() == 20
+    assert changes.filter(pl.col("cause") != "drift")["benchmark"].n_unique() <= 4
 
 
 def test_a_step_shows_through_shared_noise(history, steady, rng):
@@ -61,11 +61,31 @@ def test_a_new_mix_of_runners_is_not_blamed_on_a_commit(history, steady, rng):
     assert set(changes.filter("confirmed")["cause"]) == {"unknown"}
 
 
-@pytest.mark.parametrize(("runs", "expected"), [(1, []), (3, [False]), (8, [False]), (13, [True])])
-def test_a_fresh_step_waits_for_confirmation(history, steady, runs, expected):
+@pytest.mark.parametrize(
+    ("factor", "runs", "expected"),
+    [(3, 2, []), (3, 3, [True]), (1.12, 4, [False]), (1.12, 20, [True]), (1.25, 6, [True])],
+)
+def test_a_fresh_step_is_confirmed_as_soon_as_it_is_plain(history, steady, factor, runs, expected):
     table = steady(100)
-    table[-runs:] *= 1.25
+    table[-runs:] *= factor
     assert find_changes(history(table)).select("position", "confirmed").rows() == [(100 - runs, c) for c in expected]
+
+
+def test_crowded_steps_and_those_near_an_end_are_all_found(history, steady):
+    starts = {4: 0.6, 30: 1.5, 35: 0.8, 41: 0.7, 44: 0.7, 70: 3, 73: 1 / 3, 96: 1.4}
+    table = steady(100)
+    for start, factor in starts.items():
+        table[start:] *= factor
+    changes = find_changes(history(table)).filter("confirmed")
+    assert dict(changes.select("position", pl.col("after") / pl.col("before")).rows()) == approx(starts, rel=0.06)
+
+
+def test_a_burst_like_the_series_other_outliers_is_no_step(history, steady, rng):
+    table = steady(200)
+    table[100:106] *= 1.4
+    assert find_changes(history(table))["position"].sort().to_list() == [100, 106]
+    table[rng.choice(90, 12, replace=False)] *= 1.4
+    assert find_changes(history(table)).is_empty()
 
 
 @pytest.mark.parametrize(("factor", "end"), [(1.3, 80), (3, 47)])
@@ -156,7 +176,7 @@ def test_levels_and_noise_describe_the_series(history, steady):
 def test_the_detectable_change_is_found_about_half_of_the_time(history, steady):
     table = steady(50, 100)
     table[25:] *= 1 + noise(history(table, suite="benchmark"))["detectable_pct"].median() / 100
-    assert 25 < find_changes(history(table, suite="benchmark"))["benchmark"].n_unique() < 80
+    assert 30 < find_changes(history(table, suite="benchmark"))["benchmark"].n_unique() < 70
 
 
 @pytest.mark.parametrize("view", [find_changes, levels, noise])

@@ -34,6 +34,48 @@ def test_many_unchanged_benchmarks_pass(history, steady):
     assert set(verdicts(history(steady(42, 200))).values()) == {"noise"}
 
 
+def with_head_runs(values):
+    """The positions from 41 on become runs of one head."""
+    position = POSITION.clip(upper_bound=41)
+    return values.with_columns(run="commit", position=position, commit=pl.format("c{}", position), trunk=POSITION < 41)
+
+
+def test_a_gate_on_many_benchmarks_seldom_fails_by_chance_and_catches_a_doubling(history, rng):
+    flagged = failed = caught = 0
+    for _ in range(20):
+        table = np.exp(0.02 * rng.standard_t(2.5, (42, 200)))
+        table[-1, 0] *= 2
+        worse = compare(history(table), "c40", "c41").filter(verdict="worse")
+        unchanged = worse.filter(pl.col("benchmark") != "b0")
+        flagged += unchanged.height > 0
+        failed += unchanged["decisive"].any()
+        caught += worse.filter(benchmark="b0")["decisive"].any()
+    assert (flagged >= 4, failed <= 1, caught) == (True, True, 20)
+
+
+@pytest.mark.parametrize(
+    ("heads", "verdict", "decisive", "reason"),
+    [
+        ([1.2], "worse", False, "Doubtful: among 200 benchmarks"),
+        ([1.2, 1.2, 1.2], "worse", True, "Beyond the"),
+        ([3, 1], "noise", False, "The head's 2 runs disagree"),
+    ],
+)
+def test_running_the_head_again_settles_a_doubtful_row(history, steady, heads, verdict, decisive, reason):
+    table = steady(41 + len(heads), 200)
+    table[41:, 0] *= heads
+    (row,) = compare(with_head_runs(history(table)), "c40", "c41").filter(benchmark="b0").to_dicts()
+    assert (row["verdict"], row["decisive"], row["head_runs"]) == (verdict, decisive, len(heads))
+    assert reason in row["reason"]
+
+
+def test_repetitions_within_one_run_do_not_sharpen_the_gate(history, steady):
+    table = steady(44, 200)
+    table[41:, 0] *= 1.2
+    values = with_head_runs(history(table)).with_columns(run="commit")
+    assert compare(values, "c40", "c41").select("benchmark", "decisive", "head_runs").row(0) == ("b0", False, 1)
+
+
 @pytest.mark.parametrize("start", [25, 36, 39, 40])
 def test_a_step_on_trunk_is_not_the_heads(history, steady, start):
     table = steady(42)

@@ -3,7 +3,6 @@ import pytest
 from pytest import approx
 
 from ciview.benchmarks import robust
-from ciview.benchmarks.cuts import SHORTEST, segment
 
 
 @pytest.mark.parametrize("size", [1, 2, 9, 40])
@@ -12,6 +11,8 @@ def test_medians_agree_with_numpy(rng, size):
     assert robust.median(values) == approx(np.median(values))
     naive = [np.median(values[max(at - 3, 0) : at + 4]) for at in range(size)]
     assert robust.running_median(values, 3) == approx(naive)
+    naive = [robust.scale(values[max(at - 3, 0) : at + 4]) for at in range(size)]
+    assert robust.running_scale(values, 3) == approx(naive)
 
 
 def test_row_medians_pass_over_gaps(rng):
@@ -19,24 +20,15 @@ def test_row_medians_pass_over_gaps(rng):
     assert robust.row_medians(table) == approx(np.nanmedian(table, axis=1))
 
 
-def test_long_run_deviation_is_the_weighted_sum_of_autocovariances(rng):
-    values = rng.normal(size=60).cumsum()
-    centred = values - values.mean()
-    naive = sum((1 - abs(lag) / 9) * (centred[abs(lag) :] @ centred[: 60 - abs(lag)]) / 60 for lag in range(-8, 9))
-    assert robust.long_run_deviation(values) == approx(naive**0.5)
+@pytest.mark.parametrize(("kept", "factor"), [(-0.5, 1), (0, 1), (0.5, 1.6)])
+def test_correlation_widens_the_error_of_a_mean(rng, kept, factor):
+    values = rng.normal(size=5000)
+    for run in range(1, len(values)):
+        values[run] += kept * values[run - 1]
+    assert robust.correlation_factor(values) == approx(factor, abs=0.1)
 
 
 def test_slope_has_the_least_absolute_error(rng):
     along = rng.normal(size=50)
     values = 1.5 * along + rng.standard_cauchy(50)
     assert robust.slope(values, along) == min(values / along, key=lambda slope: np.abs(values - slope * along).sum())
-
-
-def test_a_cut_has_the_least_squared_error(rng):
-    for at in rng.integers(25, 75, 20):
-        found = segment(rng.normal(size=100) + 3 * (np.arange(100) >= at))
-        errors = {
-            cut: cut * found.clipped[:cut].var() + (100 - cut) * found.clipped[cut:].var()
-            for cut in range(SHORTEST, 101 - SHORTEST)
-        }
-        assert min(errors, key=errors.get) in found.cuts

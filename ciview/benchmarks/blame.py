@@ -1,0 +1,88 @@
+"""Whose doing a step is, and the evidence for that."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ciview.benchmarks.parameters import PARAMETERS as P
+from ciview.benchmarks.steps import Step
+from ciview.causes.changes import Changes
+from ciview.formats.benchmarks.units import scale_of
+
+_PEERS = ("suite", "dimension", "position")  # Benchmarks of one kind, such as a suite's times, in one run.
+_RISES = pl.col("after") > pl.col("before")
+
+
+def recorded_cause(step: Step, points: pl.DataFrame, ratio: float) -> tuple[str, str | None]:
+    """The cause and the evidence, as far as the step's own series tells."""
+    if step.gradual:
+        return "drift", "A slope fits about as well as a step."
+    for label in ("definition", "machine"):
+        if switch := _switch(points[label], step):
+            if None in switch:
+                return "unknown", f"The {label} is recorded on one side only."
+            return label, f"The {label} changed" + (" from {} to {}.".format(*switch) if label == "machine" else ".")
+    if switch := _switch(points["written_unit"], step):
+        old, new = map(scale_of, switch)
+        relabelled = abs(ratio * old.factor / new.factor - 1) < 0.25 and old.factor != new.factor
+        # Tools disagree on whether a kilobyte is 1,000 bytes or 1,024.
+        if relabelled or (old.dimension == "B" and abs(ratio - 1) < 0.05):
+            return "unit", "The unit changed from {} to {}.".format(*switch)
+    if step.blurred:
+        return "unknown", "The suite moved by less than its runs scatter, as when a pool gets more slow machines."
+    return "commit", None
+
+
+def weigh_company(changes: pl.DataFrame, points: pl.DataFrame, commits: Changes | None) -> pl.DataFrame:
+    """Revise `cause`, `evidence` and `confirmed` by what other series did and what the commits changed."""
+    cause, echoed, silent = pl.col("cause"), pl.col("echoed"), pl.col("silent")
+    measured = points.join(changes.select(_PEERS), _PEERS, "semi", nulls_equal=True).group_by(_PEERS).len("measured")
+    # From the run before the step's earliest plausible place to its latest.
+    span = (points["position"].gather(rows) for rows in (changes["earliest"].clip(1) - 1, changes["latest"]))
+    changes = changes.join(measured, _PEERS, nulls_equal=True, maintain_order="left").with_columns(
+        no_code=commits.touch_no_code(*span) if commits else False,
+        moved=pl.len().over(*_PEERS, _RISES),
+        alone=((echoed == 0) & (silent > 0)).sum().over(_PEERS),
+        shared=(echoed > 0).sum().over(_PEERS),
+        # Were the machine replaced in every suite at once, the echoes would be the machine's too.
+        vouched=(cause != "machine") | (cause == "commit").any().over("benchmark", "dimension", "position"),
+    )
+    open_to_doubt = cause.is_in(["commit", "unknown"])
+    is_echoed = (echoed > 0) & (echoed >= silent) & (open_to_doubt | (cause == "machine")) & pl.col("vouched")
+    many_alone = pl.col("alone") >= pl.max_horizontal(P.many, P.platform * pl.col("measured"), pl.col("shared") + 1)
+    echoes = pl.format("It shows in {} of {} that could tell.", echoed, _other_suites(echoed + silent))
+    rules = (
+        (open_to_doubt & pl.col("no_code"), "machine", pl.lit("No code changed since the run before.")),
+        (is_echoed, "commit", echoes),
+        (
+            open_to_doubt & many_alone & (echoed == 0),
+            "machine",
+            pl.format("{} of the suite's {} stepped here, and in no other suite.", "alone", "measured"),
+        ),
+    )
+    return changes.with_columns(
+        cause=pl.coalesce(*(pl.when(applies).then(pl.lit(name)) for applies, name, _ in rules), cause),
+        evidence=pl.coalesce(
+            *(pl.when(applies).then(text) for applies, _, text in rules),
+            "evidence",
+            pl.when(echoed + silent > 0).then(echoes),
+        ),
+        confirmed=pl.col("confirmed") | (is_echoed & (echoed > 1)),
+        whole_suite=pl.col("moved") >= pl.max_horizontal(P.many, P.most * pl.col("measured")),
+    )
+
+
+def _other_suites(number: pl.Expr) -> pl.Expr:
+    return pl.format("{} other suite{}", number, pl.when(number == 1).then(pl.lit("")).otherwise(pl.lit("s")))
+
+
+def _switch(labels: pl.Series, step: Step) -> tuple[str | None, str | None] | None:
+    """The old and the new label, if one gave way to the other at the step. A mixed pool explains nothing."""
+    if labels.null_count() == len(labels):
+        return None
+    names = labels.to_list()
+    first, last = min(step.earliest, step.at - P.nearby), max(step.latest, step.at + P.nearby)
+    for at in range(max(first, 1), min(last + 1, len(names))):
+        if set(names[max(at - P.context, 0) : at]).isdisjoint(names[at : at + P.context]):
+            return names[at - 1], names[at]
+    return None
