@@ -18,6 +18,7 @@ from tests.sources.services import fake_github, server
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     (folder / "data").mkdir()
+    (folder / "CODEOWNERS").write_text("* @shop/platform\n")
     flaky = "tests.test_cache::test_eviction"
     load(
         History(folder / "data" / "ci.duckdb"),
