@@ -41,24 +41,24 @@ def weigh_company(changes: pl.DataFrame, points: pl.DataFrame, commits: Changes 
     span = (points["position"].gather(rows) for rows in (changes["earliest"].clip(1) - 1, changes["latest"]))
     changes = changes.join(measured, _PEERS, nulls_equal=True, maintain_order="left").with_columns(
         no_code=commits.touch_no_code(*span) if commits else False,
-        moved=pl.len().over(*_PEERS, _RISES),
         alone=((echoed == 0) & (silent > 0)).sum().over(_PEERS),
-        shared=(echoed > 0).sum().over(_PEERS),
-        # Were the machine replaced in every suite at once, the echoes would be the machine's too.
-        vouched=(cause != "machine") | (cause == "commit").any().over("benchmark", "dimension", "position"),
+        busy=(cause != "drift").sum().over(_PEERS) >= P.many,
+        whole_suite=pl.len().over(*_PEERS, _RISES) >= pl.max_horizontal(P.many, P.most * pl.col("measured")),
     )
-    open_to_doubt = cause.is_in(["commit", "unknown"])
-    is_echoed = (echoed > 0) & (echoed >= silent) & (open_to_doubt | (cause == "machine")) & pl.col("vouched")
-    many_alone = pl.col("alone") >= pl.max_horizontal(P.many, P.platform * pl.col("measured"), pl.col("shared") + 1)
+    is_open = cause.is_in(["commit", "unknown"])
+    # Were the machine replaced in every suite at once, the echoes would be the machine's too.
+    others_kept_theirs = (cause == "machine") & (cause == "commit").any().over("benchmark", "dimension", "position")
+    is_echoed = (echoed > 0) & (echoed >= silent) & (is_open | others_kept_theirs)
+    many_alone = pl.col("alone") >= pl.max_horizontal(P.many, P.platform * pl.col("measured"))
+    # A commit that moves several suites may move other benchmarks in each.
+    only_here = pl.col("suite").filter("busy").n_unique().over("position") == 1
+
     echoes = pl.format("It shows in {} of {} that could tell.", echoed, _other_suites(echoed + silent))
+    alone = pl.format("{} of the suite's {} stepped here, and in no other suite.", "alone", "measured")
     rules = (
-        (open_to_doubt & pl.col("no_code"), "machine", pl.lit("No code changed since the run before.")),
+        (is_open & pl.col("no_code"), "machine", pl.lit("No code changed since the run before.")),
         (is_echoed, "commit", echoes),
-        (
-            open_to_doubt & many_alone & (echoed == 0),
-            "machine",
-            pl.format("{} of the suite's {} stepped here, and in no other suite.", "alone", "measured"),
-        ),
+        (is_open & many_alone & only_here, "machine", alone),
     )
     return changes.with_columns(
         cause=pl.coalesce(*(pl.when(applies).then(pl.lit(name)) for applies, name, _ in rules), cause),
@@ -68,7 +68,6 @@ def weigh_company(changes: pl.DataFrame, points: pl.DataFrame, commits: Changes 
             pl.when(echoed + silent > 0).then(echoes),
         ),
         confirmed=pl.col("confirmed") | (is_echoed & (echoed > 1)),
-        whole_suite=pl.col("moved") >= pl.max_horizontal(P.many, P.most * pl.col("measured")),
     )
 
 

@@ -32,10 +32,11 @@ class Parameters:
     smallest: float = 0.01  # A step's share of the value.
     lasting: int = 25  # A level of fewer runs may be a burst of outliers,
     excursion: float = 2.0  # So may one this many times as long that leads back to where it began.
-    outlier_share: float = 0.025  # and is measured against this share of the series' other runs.
-    standing: float = 2.5  # How many times further it must stray to be reported,
-    sure_standing: float = 4.0  # and to be confirmed.
-    sure_gain: float = 2.1  # The gain beyond its cost that confirms a step.
+    outlier_share: float = 0.05  # and is measured against this share of the series' other runs.
+    standing: float = 3.2  # How many times further it must stray to be reported,
+    sure_standing: float = 6.0  # and to be confirmed.
+    sure_gain: float = 2.1  # The gain beyond its cost that confirms a step,
+    sure_errors: float = 10.0  # or, since few runs can gain little, its size in standard errors.
     abrupt: float = 2.5  # By how many noise variances a step must fit better than a slope,
     abrupt_stair: float = 10.0  # and where its neighbour goes the same way, since a slope is cut into stairs.
     interval: float = 3.0  # Standard errors. More than 1.96, since the search favours steps that look large.

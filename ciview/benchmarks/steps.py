@@ -74,8 +74,8 @@ class _Levels:
     def _cut_to_drop(self, standings: list[float]) -> int | None:
         """First the levels that are too short or only outliers go, and then the cuts that no longer pay."""
         last = len(self.levels) - 1
-        # The newest level may yet last, so it is shown, unconfirmed, however little it stands out.
-        weak = [level for level in range(last + 1) if standings[level] < (P.standing if level < last else 0)]
+        # A level at either end may be part of a long one, so it is shown, unconfirmed, however little it stands out.
+        weak = [level for level in range(last + 1) if standings[level] < (P.standing if 0 < level < last else 0)]
         if weak:
             level = min(weak, key=standings.__getitem__)
             return min(self._cuts_around(level), key=self._height)
@@ -140,7 +140,8 @@ class _Levels:
         gradual = self._lead_over_slope(cut) < (
             P.abrupt_stair if any(map(self._is_stair, (cut - 1, cut))) else P.abrupt
         )
-        confirmed = self._profit(cut) >= P.sure_gain and standing >= P.sure_standing and not gradual
+        plain = self._profit(cut) >= P.sure_gain or self._height(cut) >= P.sure_errors * error
+        confirmed = plain and standing >= P.sure_standing and not gradual
         before, after = self.levels[cut - 1 : cut + 1]
         return Step(at, earliest, latest, before, after, error, at - start, end - at, confirmed, gradual)
 

@@ -38,6 +38,12 @@ def test_many_steps_on_one_platform_alone_are_the_machines(tables, changes_of):
     }
 
 
+def test_a_commit_may_move_other_benchmarks_on_each_platform(tables, changes_of):
+    tables["macos"][40:, :4] *= 1.3
+    tables["linux"][40:, 6:] *= 0.7
+    assert changes_of(tables)["cause"].to_list() == ["commit"] * 8
+
+
 def test_one_step_on_one_platform_may_be_the_commits(tables, changes_of):
     tables["macos"][40:, 0] *= 1.3
     assert changes_of(tables).select("cause", "evidence").rows() == [

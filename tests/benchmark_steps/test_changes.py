@@ -28,11 +28,12 @@ def test_outliers_and_correlated_noise_are_seldom_steps(history, rng):
     assert find_changes(history(np.exp(logs), suite="benchmark"))["confirmed"].sum() <= 2
 
 
-@pytest.mark.parametrize("suite", ["benchmark", pl.lit("one")], ids=["alone", "together"])
+@pytest.mark.parametrize("suite", ["benchmark", pl.col("benchmark").str.slice(-1)], ids=["alone", "in ten suites"])
 def test_a_slope_is_drift(history, steady, suite):
-    changes = find_changes(history(steady(200, 20) * np.linspace(1, 1.6, 200)[:, None], suite=suite))
-    assert changes.filter(cause="drift", confirmed=False)["benchmark"].n_unique() == 20
-    assert changes.filter(pl.col("cause") != "drift")["benchmark"].n_unique() <= 4
+    values = history(steady(200, 40) * np.linspace(1, 1.6, 200)[:, None]).with_columns(suite=suite)
+    changes = find_changes(values)
+    assert changes.filter(cause="drift", confirmed=False)["benchmark"].n_unique() == 40
+    assert changes.filter("confirmed")["benchmark"].n_unique() <= 8
 
 
 def test_a_step_shows_through_shared_noise(history, steady, rng):

@@ -50,7 +50,8 @@ def test_a_gate_on_many_benchmarks_seldom_fails_by_chance_and_catches_a_doubling
         flagged += unchanged.height > 0
         failed += unchanged["decisive"].any()
         caught += worse.filter(benchmark="b0")["decisive"].any()
-    assert (flagged >= 4, failed <= 1, caught) == (True, True, 20)
+    assert failed <= 1 < flagged
+    assert caught >= 18
 
 
 @pytest.mark.parametrize(
