@@ -23,7 +23,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Otava pins older numpy and scipy, and brings clients for services. Its detector needs none of that.
 bench: .venv/installed-bench
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps apache-otava==0.8.0
 	missed=0; for script in tests/benchmarks/*.py; do echo "## $$script"; $(BIN)/python $$script || missed=1; done; exit $$missed
 
 $(BIN)/python:

@@ -11,7 +11,7 @@ import polars as pl
 
 from ciview.benchmarks.parameters import PARAMETERS as P
 from ciview.benchmarks.series import to_points
-from ciview.benchmarks.surprise import Surprise, gate_for, surprises
+from ciview.benchmarks.surprise import Surprise, gate_factor, surprises
 from ciview.text.figures import count, short_commit
 
 _VERDICTS = ("worse", "better", "unknown", "new", "removed", "noise")
@@ -203,8 +203,8 @@ def _without_history(base: _Point, head: _Point, runs: int, compared: int) -> _J
     if low == high:
         return _Judgement("noise", "The same value.")
     if low > 0 and high >= P.blatant * low and high - low > (base["spread"] or 0) + (head["spread"] or 0):
-        gate = gate_for(math.log(P.blatant), compared, head["head_runs"], logarithmic=True)
-        return _moved(base, head, f"At least twofold, though {lack}.", decisive=math.log(high / low) >= gate)
+        gate = P.blatant * gate_factor(compared, head["head_runs"])
+        return _moved(base, head, f"At least twofold, though {lack}.", decisive=high >= gate * low)
     return _Judgement("unknown", f"{lack}.")
 
 

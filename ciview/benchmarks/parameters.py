@@ -62,7 +62,7 @@ class Parameters:
     suite_allowance: float = 0.125  # How that grows, squared, with the logarithm of a suite's size.
     head_runs: int = 4  # More runs of the head than this narrow the limit no further, since trunk itself wanders.
     gate_power: float = 0.25  # For n benchmarks a decisive change needs n to this power times the limit,
-    gate_margin: float = 0.055  # or the limit and this much more for each unit of ln n.
+    gate_ceiling: float = 1.8  # or this factor: noise that is far beyond its limit is seldom so large as well.
     blatant: float = 2.0  # The factor that needs no history.
 
     # Durations

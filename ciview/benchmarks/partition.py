@@ -82,10 +82,13 @@ def candidate_levels(runs: Runs) -> Floats:
 def _viterbi(batch: list[Runs]) -> list[list[int]]:
     """The longest series comes first. The others are padded with runs that cost nothing and allow no step."""
     length, each = len(batch[0].values), np.arange(len(batch))
-    costs, step_costs = np.zeros((length, len(batch), P.candidates)), np.full((length, len(batch)), np.inf)
+    # Single precision halves the time.
+    costs = np.zeros((length, len(batch), P.candidates), np.float32)
+    step_costs = np.full((length, len(batch)), np.inf, np.float32)
     for index, runs in enumerate(batch):
         size = len(runs.values)
-        costs[:size, index] = _bounded((runs.values[:, None] - candidate_levels(runs)) / runs.noise[:, None])
+        deviations = (runs.values[:, None] - candidate_levels(runs)) / runs.noise[:, None]
+        costs[:size, index] = _bounded(deviations.clip(-2 * P.far, 2 * P.far).astype(np.float32))
         step_costs[:size, index] = runs.step_costs
 
     totals = costs[0].copy()  # Of the cheapest path that ends on each level.

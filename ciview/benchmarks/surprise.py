@@ -38,12 +38,9 @@ class Surprise:
         return abs(math.log(other / one) if self.logarithmic and min(one, other) > 0 else other - one)
 
 
-def gate_for(limit: float, compared: int, head_runs: int, *, logarithmic: bool) -> float:
-    """A limit for one benchmark, widened for so many. Real noise has a long tail, but seldom a very large one."""
-    # Every run of the head would have to be unlucky in the same benchmark.
-    chances = math.log(compared) / head_runs
-    wider = limit * math.exp(P.gate_power * chances)
-    return min(wider, limit + P.gate_margin * chances) if logarithmic else wider
+def gate_factor(compared: int, head_runs: int) -> float:
+    """How much further than one benchmark the unluckiest of so many strays, in every run of the head."""
+    return float(compared ** (P.gate_power / head_runs))
 
 
 def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict[int, Surprise]:
@@ -70,19 +67,16 @@ def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict
         # Of several runs, the one nearest to trunk counts.
         nearest = min(max(usual, head["low"]), head["high"]) if runs > 1 else head["value"]
         away = math.log(nearest / usual) if series.logarithmic and nearest > 0 else nearest - usual
-        limits = [(_yardstick(raw[:-1]), 1.0)]
+        allowed = yardsticks / math.sqrt(min(runs, P.head_runs))
+        limit = allowed * _yardstick(raw[:-1])
         # Without the suite's share the change may be plainer. It must also show as measured, or the others changed.
         if own is not None and (own_away := own[-1] - raw[-1] + away) and away / own_away >= 0.5:
-            limits.append((_yardstick(own[:-1]), away / own_away))
-        allowed = yardsticks / math.sqrt(min(runs, P.head_runs))
-        limit = min(allowed * yardstick * ratio for yardstick, ratio in limits)
-        gate = min(
-            gate_for(allowed * yardstick, compared, runs, logarithmic=series.logarithmic) * ratio
-            for yardstick, ratio in limits
-        )
+            limit = min(limit, allowed * _yardstick(own[:-1]) * away / own_away)
+        ceiling = math.log(P.gate_ceiling) if series.logarithmic else math.inf
+        gate = max(limit, min(limit * gate_factor(compared, runs), ceiling))
         floor = math.log1p(P.least_change) if series.logarithmic else P.least_change * abs(usual)
         found[head["series"]] = Surprise(
-            usual, abs(away), max(limit, floor), max(gate, floor), series.logarithmic, len(level)
+            usual, abs(away), float(max(limit, floor)), float(max(gate, floor)), series.logarithmic, len(level)
         )
     return found
 
