@@ -50,15 +50,16 @@ def weigh_company(changes: pl.DataFrame, points: pl.DataFrame, commits: Changes 
     others_kept_theirs = (cause == "machine") & (cause == "commit").any().over("benchmark", "dimension", "position")
     is_echoed = (echoed > 0) & (echoed >= silent) & (is_open | others_kept_theirs)
     many_alone = pl.col("alone") >= pl.max_horizontal(P.many, P.platform * pl.col("measured"))
-    # A commit that moves several suites may move other benchmarks in each.
     only_here = pl.col("suite").filter("busy").n_unique().over("position") == 1
 
-    echoes = pl.format("It shows in {} of {} that could tell.", echoed, _other_suites(echoed + silent))
-    alone = pl.format("{} of the suite's {} stepped here, and in no other suite.", "alone", "measured")
+    echoes = pl.format("Seen in {} of {}.", echoed, _other_suites(echoed + silent))
+    alone = pl.format("{} of the suite's {} stepped here, and in no other suite", "alone", "measured")
     rules = (
         (is_open & pl.col("no_code"), "machine", pl.lit("No code changed since the run before.")),
         (is_echoed, "commit", echoes),
-        (is_open & many_alone & only_here, "machine", alone),
+        (is_open & many_alone & only_here, "machine", alone + "."),
+        # A commit may move other benchmarks on each platform.
+        (is_open & many_alone, "unknown", alone + "; but others stepped elsewhere."),
     )
     return changes.with_columns(
         cause=pl.coalesce(*(pl.when(applies).then(pl.lit(name)) for applies, name, _ in rules), cause),

@@ -50,7 +50,7 @@ def duration_changes(timeline: Timeline, fitted: Fit) -> pl.DataFrame:
     of_jobs = changes.filter(benchmark=JOB).with_columns(seconds=seconds)
     steps = _job_steps(of_jobs, fitted.points, timeline.jobs).join(of_jobs.select("change", "seconds"), "change")
     # A step that was only renamed moves by far more than its job.
-    share = (pl.col("step_after") - pl.col("step_before")) / pl.col("seconds")
+    share = (pl.col("step_after_s") - pl.col("step_before_s")) / pl.col("seconds")
     steps = steps.filter(share.is_between(1 / P.step_share, P.step_share)).sort(-share, "step")
     moved = steps.unique("change", keep="first").drop("seconds")
     return changes.join(moved, "change", how="left", maintain_order="left").drop("change")
@@ -76,6 +76,6 @@ def _job_steps(changes: pl.DataFrame, points: pl.DataFrame, jobs: pl.DataFrame) 
         .filter(2 * pl.col("len") > pl.col("runs"))
     )
     return usual.group_by("change", "step").agg(
-        step_before=pl.col("duration_s").filter(~pl.col("later")).sum(),
-        step_after=pl.col("duration_s").filter("later").sum(),
+        step_before_s=pl.col("duration_s").filter(~pl.col("later")).sum(),
+        step_after_s=pl.col("duration_s").filter("later").sum(),
     )

@@ -50,9 +50,9 @@ _NAME = Shape(
     text("author", "The commit's author; null if the cause is `machine`, `drift` or `unknown`"),
     text("evidence", "What points to the cause, in words; null if only the step itself does"),
     text("step", "For a config's jobs, the step of them that moved most"),
-    number("step_before", "Its seconds on the old level"),
-    number("step_after", "Those on the new"),
-    terminal="benchmark suite change_pct direction commit time confirmed cause undone_by",
+    number("step_before_s", "Its seconds on the old level"),
+    number("step_after_s", "Those on the new"),
+    terminal="benchmark suite change_pct direction commit time confirmed cause undone_by step",
 )
 def changes(
     timeline: Timeline, outcomes: Outcomes, benchmark_fit: Fit, duration_fit: Fit, scope: Scope

@@ -11,6 +11,7 @@ from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, seri
 
 _LABELS = 390  # Pixels for long names.
 _POINTS = 250  # In one panel.
+_CAPTION = 0.17  # The share of a panel's width that a step's caption takes.
 _DAILY_BARS = 45
 
 
@@ -161,10 +162,12 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
     panels = panels.with_columns(
         label=pl.col("label") + pl.lit("\u200b").repeat_by(pl.int_range(pl.len()).over("label")).list.join("")
     )
-    steps = changes.select(*names, "position", "direction", "confirmed", "change_pct")
+    # A step is drawn at its first measured run, and in colour only if it is a commit's doing.
+    point = [*names, "run", "time"]
+    steps = changes.select(*point, "confirmed", "change_pct", direction=pl.when(cause="commit").then("direction"))
     points = (
         levels.join(panels, names, nulls_equal=True)
-        .join(steps, [*names, "position"], how="left", nulls_equal=True)
+        .join(steps, point, how="left", nulls_equal=True)
         .sort("rank", "position")
         .with_columns(
             age=pl.int_range(pl.len()).reverse().over("rank"), stride=(pl.len().over("rank") - 1) // _POINTS + 1
@@ -192,9 +195,11 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
             "direction",
             "confirmed",
             "step",
+            size=(pl.col("change_pct") / 100).log1p().abs().fill_nan(0).fill_null(0),
         )
     )
     timed = not points["time"].has_nulls()
+    points = _with_captions(points, pl.col("time").dt.epoch() if timed else pl.col("age"))
     x = time_axis(ticks=6) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
     y: dict[str, Any] = {
         "title": None,
@@ -222,9 +227,20 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
         ),
         stepped.mark_rule(strokeWidth=1.5).encode(tooltip=["commit:N", time_tip(), "step:N", "direction:N"]),
         stepped.mark_text(align="right", baseline="bottom", dx=2, y=-2, fontSize=11, fontWeight=600).encode(
-            text="step:N"
+            text="caption:N"
         ),
     ).properties(width=WIDTH // columns - 62, height=110)
     header = alt.Header(labelExpr="split(datum.label, '\\n')", labelLimit=WIDTH // columns - 20, labelPadding=4)
     facet = alt.Facet("label:N", sort=panels["label"].to_list(), title=None, header=header)
     return layers.facet(facet, columns=columns, spacing=22).resolve_scale(x="independent", y="independent")
+
+
+def _with_captions(points: pl.DataFrame, along: pl.Expr) -> pl.DataFrame:
+    """Of steps so close that their sizes would be written over each other, only the largest gets a `caption`."""
+    points = points.with_row_index().with_columns(x=((along - along.min()) / (along.max() - along.min())).over("label"))
+    steps = points.drop_nulls("confirmed").select("index", "label", "x", "size")
+    hidden = steps.join(steps, "label").filter(
+        (pl.col("x") - pl.col("x_right")).abs() < _CAPTION, pl.col("size") < pl.col("size_right")
+    )
+    caption = pl.when(pl.col("index").is_in(hidden["index"].implode())).then(pl.lit("")).otherwise("step")
+    return points.with_columns(caption=caption).drop("index", "x", "size")

@@ -34,20 +34,20 @@ def test_many_steps_on_one_platform_alone_are_the_machines(tables, changes_of):
         table[40:, 9] *= 1.5
     assert set(changes_of(tables).select(pl.col("benchmark") == "b9", "cause", "evidence").rows()) == {
         (False, "machine", "6 of the suite's 10 stepped here, and in no other suite."),
-        (True, "commit", "It shows in 2 of 2 other suites that could tell."),
+        (True, "commit", "Seen in 2 of 2 other suites."),
     }
 
 
-def test_a_commit_may_move_other_benchmarks_on_each_platform(tables, changes_of):
+def test_other_benchmarks_on_each_platform_may_be_either(tables, changes_of):
     tables["macos"][40:, :4] *= 1.3
     tables["linux"][40:, 6:] *= 0.7
-    assert changes_of(tables)["cause"].to_list() == ["commit"] * 8
+    assert changes_of(tables)["cause"].to_list() == ["unknown"] * 8
 
 
 def test_one_step_on_one_platform_may_be_the_commits(tables, changes_of):
     tables["macos"][40:, 0] *= 1.3
     assert changes_of(tables).select("cause", "evidence").rows() == [
-        ("commit", "It shows in 0 of 2 other suites that could tell.")
+        ("commit", "Seen in 0 of 2 other suites.")
     ]
 
 
@@ -119,5 +119,5 @@ def test_jobs_that_share_a_slower_step_are_one_event_that_names_it(tmp_path, ste
         (tmp_path / f"{number}.json").write_text(json.dumps({"total_count": len(jobs), "jobs": jobs}))
     ci = ciview.open(tmp_path / "ci.duckdb")
     ci.load(tmp_path)
-    found = ci.changes().select("commit", "event", "step", "step_before", "step_after").rows()
+    found = ci.changes().select("commit", "event", "step", "step_before_s", "step_after_s").rows()
     assert found == [(sha(30), 1, "Build", approx(200, rel=0.03), approx(500, rel=0.03))] * 3
