@@ -52,7 +52,7 @@ def trunk(
     results = results_on_trunk(jobs, outcomes, verdicts)
     row: dict[str, object] = {"state": "unknown"}
     if results.height:
-        states, newest = _states(results), results.filter("newest")
+        states, newest = states_of(results), results.filter("newest")
         now = states.row(-1, named=True)
         waiting = jobs.filter("trunk", "gating", pl.col("position") >= now["position"], status="pending")
         row = {
@@ -97,17 +97,17 @@ def results_on_trunk(jobs: pl.DataFrame, outcomes: Outcomes, verdicts: pl.DataFr
 
 
 def is_red(results: pl.DataFrame) -> bool:
-    return bool(_states(results)["red"].last())
+    return bool(states_of(results)["red"].last())
 
 
 def red_spans(results: pl.DataFrame, end: datetime | None) -> list[tuple[datetime, datetime]]:
     """From each build that left trunk red to the next, in order."""
-    states = _states(results).drop_nulls("time").with_columns(pl.col("time").cum_max())
+    states = states_of(results).drop_nulls("time").with_columns(pl.col("time").cum_max())
     until = pl.col("time").shift(-1).fill_null(pl.lit(end, states["time"].dtype))
     return states.with_columns(until=until).filter("red").select("time", "until").rows()
 
 
-def _states(results: pl.DataFrame) -> pl.DataFrame:
+def states_of(results: pl.DataFrame) -> pl.DataFrame:
     """Trunk after each step. A config that has been retired is not red beyond its last run."""
     red = pl.col("red").cast(pl.Int64)
     steps = results.with_columns(turned=red - red.shift(fill_value=0).over("series")).group_by("step")

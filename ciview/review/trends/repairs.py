@@ -8,7 +8,7 @@ from ciview.causes import DECISIVE_FIRST, Causes
 from ciview.flakiness.builds import Builds
 from ciview.frames import Scope, flag, integer, number, text, texts, time, view
 from ciview.records import TIME
-from ciview.review.trunk import _states, results_on_trunk
+from ciview.review.trunk import results_on_trunk, states_of
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
 
@@ -39,7 +39,7 @@ def repairs(
     `since` keeps those that ended after it, or have not ended.
     """
     results = results_on_trunk(scope.at_any_time.narrow(builds.jobs), outcomes, verdicts)
-    states = _states(results).with_columns(pl.col("time").cum_max(), stretch=pl.col("red").rle_id())
+    states = states_of(results).with_columns(pl.col("time").cum_max(), stretch=pl.col("red").rle_id())
     states = states.with_columns(
         last_good=pl.col("commit").shift(),
         fixed_by=pl.col("commit").shift(-1),
