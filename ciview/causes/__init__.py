@@ -43,7 +43,7 @@ def find_causes(
     own = own.join(cases.select(*CASE, *JUDGED.schema), CASE).with_columns(derived=False)
 
     tests = own.join(tests, ["job_id", "series"], how="semi")
-    summed, episodes = with_jobs_episodes(with_their_tests(jobs, tests), tests, episodes)
+    summed, episodes = with_jobs_episodes(with_their_tests(jobs, tests), tests, episodes, outcomes)
     failures = pl.concat([own, summed], how="diagonal_relaxed")
     rolled_up = with_their_jobs(roll_ups, failures.join(jobs, ["job_id", "series"], how="semi"))
     failures = pl.concat([failures, rolled_up], how="diagonal_relaxed")

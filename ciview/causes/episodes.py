@@ -132,14 +132,18 @@ def _wandering(broken: pl.DataFrame, cases: pl.DataFrame, outcomes: Outcomes) ->
 
 
 def with_jobs_episodes(
-    jobs: pl.DataFrame, tests: pl.DataFrame, episodes: pl.DataFrame
+    jobs: pl.DataFrame, tests: pl.DataFrame, episodes: pl.DataFrame, outcomes: Outcomes
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A job is broken while any of its tests is. `jobs` sum up `tests`, and have the `breakage` of one of them."""
-    own = jobs.filter(cause="breakage").select("job_id", of_job="series")
+    own = jobs.filter(cause="breakage").select("job_id", "execution", of_job="series")
     pairs = own.join(tests.select("job_id", "breakage").drop_nulls().unique(), "job_id")
     parts = episodes.filter(pl.col("explanation") != "wandering").join(
-        pairs.select("of_job", "breakage").unique(), "breakage"
+        pairs.group_by("of_job", "breakage").agg(last_failed=pl.col("execution").max()), "breakage"
     )
+    # A test that is taken out never passes again, but its job does.
+    passed = outcomes.passed & outcomes.where(pl.col("trunk") | ~pl.col("tests_trunk"))
+    passes_again = pl.Series(passed.next(parts["of_job"], parts["last_failed"] + 1)).replace(-1, None)
+    parts = parts.with_columns(pl.col("fix_execution").fill_null(passes_again))
     stop = pl.col("fix_execution").fill_null(np.iinfo(np.int64).max)
     apart = (pl.col("bad_execution") >= stop.cum_max().shift().over("of_job")).fill_null(True)
     parts = parts.sort("of_job", "bad_execution", "breakage").with_columns(whole=apart.cum_sum() + episodes.height - 1)
