@@ -41,15 +41,15 @@ _BEYOND_REACH = "\0"  # The key of a loss that no listed fix is for. Its build c
     *FIX_DECISIONS.columns,
     integer("failures", "Its failures in those builds: one for each test, or job that names none, in each job"),
     text("ranked_by", "`builds`, or `failures` if no build of the window was green"),
-    terminal="fix cause builds_won_back builds_lost failures decision configs owner first_seen",
+    terminal="fix cause builds_won_back builds_lost failures decision decision_outcome ticket configs owner first_seen",
 )
 def fixes(
     timeline: Timeline, causes: Causes, builds: Builds, verdicts: pl.DataFrame, decided: pl.DataFrame, scope: Scope
 ) -> pl.DataFrame:
     """What to fix first, by the builds that each fix wins back; or by its failures, where no build is green.
 
-    What has been repaired is left out, and so is what has not failed for 90 days. `owner` also keeps what a
-    decision gave to that owner.
+    By failures, an outage of one build comes last. What has been repaired is left out, and so is what has not failed
+    for 90 days. `owner` also keeps what a decision gave to that owner.
     """
     every = _with_fixes(builds.losses, causes, verdicts, timeline.newest)
     losses = scope.of_runs.narrow(every, "build_time")
@@ -128,8 +128,10 @@ def _with_fixes(losses: pl.DataFrame, causes: Causes, verdicts: pl.DataFrame, no
     losses = losses.join(verdicts.select("series", "verdict", "last_flake_at"), "series")
     losses = _with_breakages(losses, breakages_today(causes, verdicts))
     losses = _with_company(losses, causes.failures.filter(cause="flake"))
-    key = pl.concat_str(cause, _subject(), separator=" ")
-    losses = losses.with_columns(key=key)
+    # A lone failure of unknown cause, in the words of its series' flakes, is no second thing to fix.
+    like_flake = (cause == "flake").any().over("series", "cluster") & (pl.len().over("job_id", "cluster") == 1)
+    losses = losses.with_columns(kind=pl.when(cause == "unknown", like_flake).then(pl.lit("flake")).otherwise(cause))
+    losses = losses.with_columns(key=pl.concat_str("kind", _subject(), separator=" "))
 
     def within(span: timedelta, last: pl.Expr, of: str) -> pl.Expr:
         return (pl.lit(now, TIME) - last.max().over(of) <= span).fill_null(True)
@@ -173,7 +175,7 @@ def _with_company(losses: pl.DataFrame, flakes: pl.DataFrame) -> pl.DataFrame:
 
 def _subject() -> pl.Expr:
     """A flaky test is one fix in all its configs, with those that always flake with it. Otherwise a cluster is one."""
-    cause, bland = pl.col("cause"), pl.col("bland")
+    cause, bland = pl.col("kind"), pl.col("bland")
     # A bland message joins only the tests that broke at one commit.
     onset = pl.when(bland).then(pl.format(" at {}", "bad_position"))
     silent_job = bland & pl.col("test").is_null()
@@ -192,8 +194,11 @@ def _subject() -> pl.Expr:
 
 def _greedy(losses: pl.DataFrame, accepted: set[str], *, by_failures: bool) -> dict[str, int]:
     """Take the fix with the most credit, a build's credit being split among what still blocks it; and repeat."""
-    harm = losses.filter(pl.col("key") != _BEYOND_REACH).group_by("key").agg(pl.col("build").n_unique(), pl.len())
-    sizes = {key: (0 if by_failures else -builds, -failures) for key, builds, failures in harm.iter_rows()}
+    # However many tests one outage took with it, nobody can fix what the machines did once.
+    one_off = (pl.col("cause") == "infrastructure").all() & (pl.col("build").n_unique() == 1)
+    first = one_off.cast(pl.Int64) if by_failures else -pl.col("build").n_unique().cast(pl.Int64)
+    harm = losses.filter(pl.col("key") != _BEYOND_REACH).group_by("key").agg(first.alias("first"), pl.len())
+    sizes = {key: (first, -failures) for key, first, failures in harm.iter_rows()}
     builds = losses.group_by("build").agg(pl.col("key").unique())["key"].to_list()
     blocked = Counter(frozenset(keys) for keys in builds if _BEYOND_REACH not in keys)
     won: dict[str, int] = {}
