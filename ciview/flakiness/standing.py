@@ -9,9 +9,9 @@ from ciview.frames.statistics import commonest
 
 
 def breakages_today(causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
-    """`causes.breakages`, with `title`, `bland` and `last_seen`. An open one has the cluster of its newest failure.
+    """`causes.breakages`, with `title`, `bland`, `last_seen` and `stopped`. An open one has its newest cluster.
 
-    A breakage ends unrepaired when its test is taken out. A whole job that stops may only be stuck, so it gets time.
+    It is `stopped`, and not open, once its test is taken out. A whole job that stops may only be stuck, so gets time.
     """
     own = causes.failures.drop_nulls("breakage")
     newest = own.filter(pl.col("trunk") == pl.col("trunk").any().over("breakage")).filter(
@@ -24,7 +24,9 @@ def breakages_today(causes: Causes, verdicts: pl.DataFrame) -> pl.DataFrame:
         causes.breakages.join(latest, "breakage")
         .join(runs_on, "series")
         .with_columns(
-            cluster=pl.when("open").then("latest").otherwise("cluster"), open=pl.col("open") & pl.col("runs_on")
+            cluster=pl.when("open").then("latest").otherwise("cluster"),
+            open=pl.col("open") & pl.col("runs_on"),
+            stopped=pl.col("open") & ~pl.col("runs_on"),
         )
         .join(words, ["breakage", "cluster"])
         .join(own.group_by("breakage").agg(last_seen=pl.col("time").max()), "breakage")

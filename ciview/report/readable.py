@@ -46,7 +46,8 @@ def _cell(name: str, row: dict[str, Any]) -> str:
     if name in ("value", "previous") and "figure" in row:
         return figure(value, row["unit"])
     if value is None:
-        stand_ins = {"test": "(the job)" if row.get("level") else "", "fixed_by": "open" if row.get("open") else ""}
+        unrepaired = next((state for state in ("open", "stopped") if row.get(state)), "")
+        stand_ins = {"test": "(the job)" if row.get("level") else "", "fixed_by": unrepaired}
         if row.get("kind") == "duration":
             stand_ins |= {"benchmark": row["test"] or "(the job)", "suite": row["config"]}
         return stand_ins.get(name, "")

@@ -12,7 +12,7 @@ from ciview.causes.shapes import BREAKAGES
 from ciview.flakiness.builds import Builds
 from ciview.flakiness.standing import breakages_today
 from ciview.formats.logs import versions
-from ciview.frames import Scope, text, texts, time, view
+from ciview.frames import Scope, flag, text, texts, time, view
 from ciview.store import reads
 from ciview.store.database import Store
 from ciview.timeline.outcomes import Outcomes
@@ -37,20 +37,30 @@ _MOST_SUSPECTS = 200
     *BREAKAGES.pick("fix_assumed failed_before came_back reverted_by"),
     texts("ranked_suspects", "The suspects that changed code, the nearest to the test and its stack frames first"),
     time("last_seen", "When it last failed"),
+    flag("stopped", "Whether its test or job stopped running while broken, and no decision has accepted that"),
     terminal="test config first_bad fixed_by started_at title last_good external owner",
 )
 def breakages(
-    timeline: Timeline, outcomes: Outcomes, causes: Causes, builds: Builds, verdicts: pl.DataFrame, scope: Scope
+    timeline: Timeline,
+    outcomes: Outcomes,
+    causes: Causes,
+    builds: Builds,
+    verdicts: pl.DataFrame,
+    decided: pl.DataFrame,
+    scope: Scope,
 ) -> pl.DataFrame:
     """Each stretch in which a test or job was broken, with its last good, first bad and fixing commit.
 
     Filters keep those with such a failure, and `since` also those that were still open then. Open ones come first,
-    each with its newest message. One whose test was taken out is not open; nor is one whose job stopped four weeks ago.
+    each with its newest message. One whose test was taken out, or whose job stopped four weeks ago, is `stopped`,
+    not open, and stays in every window too.
     """
     own = causes.failures.drop_nulls("breakage")
     found = breakages_today(causes, verdicts).join(scope.at_any_time.narrow(own), "breakage", how="semi")
+    accepted = own.join(decided.filter(decision="accepted"), ["job_id", "series"], how="semi")["breakage"]
+    found = found.with_columns(pl.col("stopped") & ~pl.col("breakage").is_in(accepted.implode()))
     window = Scope(scope.since)
-    found = found.filter(pl.col("open") | window.admits("ended_at") | window.admits("last_seen"))
+    found = found.filter(pl.col("open") | pl.col("stopped") | window.admits("ended_at") | window.admits("last_seen"))
     first_tries = window.narrow(builds.jobs, "build_time").filter("gating", "first_try").select("job_id", "build")
     lost = own.join(first_tries, "job_id", how="left")
     facts = lost.group_by("breakage").agg(
@@ -73,7 +83,7 @@ def breakages(
     )
     found = found.with_columns(ranked_suspects=ranked)
     newest_first = (-pl.col("bad_position"), "config", "test", "bad_execution")
-    return found.sort(~pl.col("open"), "derived", *newest_first)
+    return found.sort(~pl.col("open"), ~pl.col("stopped"), "derived", *newest_first)
 
 
 def _suspects(found: pl.DataFrame, known: pl.DataFrame) -> pl.Series:

@@ -116,7 +116,8 @@ def summary(
         hours = _hours_within(red, window)
         return hours if hours or window.of(trunk).height else None  # It stays red through a window with no build.
 
-    add("hours trunk was red", "hours", None, hours_red, "and still is" if is_red(results) else None)
+    still = "it is red now" if hours_red(windows[-1]) != 0 else "it has only just turned red"
+    add("hours trunk was red", "hours", None, hours_red, still if is_red(results) else None)
     flaked = losses.filter(cause="flake").drop_nulls("pr")
     tested = count(windows[-1].of(decided)["pr"].drop_nulls().n_unique(), "pull request")
     add(

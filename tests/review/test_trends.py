@@ -58,7 +58,9 @@ def test_the_newest_week_is_the_weekly_reviews(ci):
 
 
 def test_a_window_cuts_its_oldest_week_short(ci):
-    assert ci.trends(since="10d").filter(period="week").select("days", "builds").rows() == [(7, 8), (3, 3)]
+    view = ci.long_view("10d")
+    assert view.weeks.select("days", "builds").rows() == [(7, 8), (3, 3)]
+    assert "This covers 10 days: too little for a trend" in str(view.verdict)
 
 
 def test_a_repair_runs_from_the_first_red_build_to_the_next_green_one(ci):
@@ -112,9 +114,7 @@ def test_the_scorecard_counts_for_each_owner(ci):
 @pytest.mark.parametrize(
     ("marks", "verdict"),
     [
-        ("." * 20, "This covers 19 days: too little for a trend"),
         (".      " * 6, "Trunk had 3 builds in the last 2 weeks and 2 in the 2 before: too few to compare."),
-        ("K" * 30, "Not one of trunk's 29 builds in the last 4 weeks was green"),
         ("K" * 15 + "." * 15, "in 100% of its builds, against 0% in the 2 before: better."),
     ],
 )
@@ -129,6 +129,7 @@ def test_where_trunk_is_never_green_single_breakages_show_the_repairs(tmp_path):
     assert (
         str(view.trunk_repairs) == "Trunk has been red ever since the history began on 2 Mar 2026, through 40 builds."
     )
+    assert "Not one of trunk's 29 builds in the last 4 weeks was green" in str(view.verdict)
     assert str(view.breakage_repairs) == (
         "Breakages with a known start were repaired once, too few to give a typical time. 1 breakage is still open."
     )

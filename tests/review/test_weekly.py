@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 
 from ciview.report.digest import digest
+from ciview.report.readable import readable
+from ciview.views import VIEWS
 from tests.histories import START, load, pull_request, result, sha, trunk
 
 FLAKY = "..F....F......F...F.....F....F....F...F."
@@ -46,6 +48,7 @@ def test_one_unexplained_failure_is_too_early_to_tell(ci):
     assert review.broken.is_empty()
     assert review.failing["test"].to_list() == ["a"]
     assert review.nothing_broken.startswith("Trunk is red")
+    assert review.summary.select("value", "detail").row(1) == (0, "it has only just turned red")
 
 
 @pytest.mark.parametrize("same_commit", [False, True])
@@ -69,13 +72,25 @@ def test_a_commit_that_did_not_run_the_red_job_is_not_called_red(ci):
     assert str(ci.review().state).startswith(f"Trunk is red at {short(29)} (what fails has not run on {short(30)})")
 
 
-@pytest.mark.parametrize("days", [8, 20])
-def test_a_breakage_stays_though_its_job_has_stopped(ci, days):
-    load(ci, every(24, "a", "." * (30 + days)), every(24, "b", "." * 25 + "KKKKK", job="gpu"))
+def test_a_breakage_stays_though_its_job_has_stopped(ci):
+    load(ci, every(24, "a", "." * 38), every(24, "b", "." * 25 + "KKKKK", job="gpu"))
     review = ci.review()
     assert review.broken["test"].to_list() == ["b"]
     assert "Still open: 1 breakage, in gpu. Red when last run, and since stopped: gpu." in str(review.state)
     assert ci.untested(since="7d")["config"].to_list() == ["gpu"]
+
+
+@pytest.mark.parametrize(("subject", "job", "skips"), [({"job": "gpu"}, "gpu", 0), ({"test": "b"}, "linux", 60)])
+def test_a_breakage_that_no_longer_runs_is_named_until_it_is_accepted(ci, subject, job, skips):
+    load(ci, every(24, "a", "." * 90), every(24, "b", "." * 25 + "KKKKK" + "s" * skips, job=job))
+    review = ci.review()
+    assert review.stopped["test"].to_list() == ["b"]
+    assert str(review.state).endswith(f"Never repaired, and no longer run: 1 breakage, in {job}.")
+    assert review.nothing_broken.endswith("apart from what no longer runs.")
+    assert ci.flakiness(config="linux").filter(level="job")["verdict"].item() == "healthy"  # It passes without b.
+    decide(ci, **subject, action="accepted", date="2026-05-01")
+    assert "Never repaired" not in str(ci.review().state)
+    assert ci.breakages(since="7d").is_empty()
 
 
 def test_a_test_that_is_skipped_but_for_crashes_is_not_left_broken(ci):
@@ -120,17 +135,20 @@ def test_a_period_claims_no_more_history_than_there_is(ci):
     assert "In the whole history trunk was green at first try in 4 of 5 builds." in str(ci.review().verdict)
 
 
-def test_where_no_build_is_green_fixes_rank_by_failures(ci):
-    load(ci, trunk("a", "K" * 30), *(trunk(f"b{n}", "." * 10 + "T" * 20) for n in range(3)))
+def test_where_no_build_is_green_fixes_rank_by_failures_and_one_outage_comes_last(ci):
+    outage = (trunk(f"c{n}", "." * 28 + "D.") for n in range(40))
+    load(ci, trunk("a", "K" * 30), *(trunk(f"b{n}", "." * 10 + "T" * 20) for n in range(3)), *outage)
     review = ci.review()
-    assert review.fixes.select("tests", "failures", "ranked_by").rows() == [(3, 60, "failures"), (1, 30, "failures")]
-    assert str(review.advice).endswith("so fixes rank by failures. These fixes would have spared 90 failures:")
+    assert review.fixes.select("tests", "failures").rows() == [(3, 60), (1, 30), (40, 40)]
+    assert str(review.advice).endswith("so fixes rank by failures. These fixes would have spared 130 failures:")
     assert "was never green in this history" in str(review.state)
+    assert "New" not in str(review.closing)  # The history is less than a week old.
 
 
-def test_a_build_that_a_repaired_breakage_lost_too_is_not_won_back(ci):
-    load(ci, trunk("a", FLAKY), trunk("b", "." * 12 + "KKKKKKKK" + "." * 20))
-    assert ci.fixes().select("fix", "builds_lost", "builds_won_back").rows() == [("a", 8, 6)]
+def test_a_flaky_test_is_one_fix_though_some_of_its_failures_are_unexplained(ci):
+    load(ci, trunk("a", "." * 30 + "F.....F.....FFFF"))
+    assert set(ci.failures()["cause"]) == {"flake", "unknown"}
+    assert ci.fixes().select("fix", "builds_lost").rows() == [("a", 6)]
 
 
 def test_a_flake_last_seen_long_ago_needs_no_fix(ci):
@@ -149,11 +167,6 @@ def test_jobs_are_called_jobs_and_no_message_is_claimed(ci):
     assert not {"test", "tests", "Nothing"} & set(said.split())
 
 
-def test_nothing_is_new_in_the_first_week(ci):
-    load(ci, trunk("a", "...KKKK"))
-    assert "New" not in str(ci.review().closing)
-
-
 def test_fixed_means_fixed_in_the_window(ci):
     load(ci, trunk("a", "F.F..F.F..F.F" + "." * 120), trunk("b", "." * 20 + "KKKKK" + "." * 108))
     mended = ci.flakiness(test="a")["fixed_at"].item()
@@ -162,8 +175,12 @@ def test_fixed_means_fixed_in_the_window(ci):
 
 
 def test_a_fix_shows_its_decision_and_the_digest_what_is_overdue(ci):
-    load(ci, trunk("a", FLAKY))
+    load(ci, trunk("a", FLAKY), trunk("b", "." * 12 + "KKKKKKKK" + "." * 20))
     decide(ci, test="a", action="assigned", date=f"{START:%F}", due="2026-03-05", owner="ann", ticket="CI-7")
+    # A build that the repaired breakage lost too is not won back.
+    assert ci.fixes().select("fix", "builds_lost", "builds_won_back").rows() == [("a", 8, 6)]
+    shown = readable(ci.fixes(), VIEWS["fixes"].shape)
+    assert shown.select("decision", "decision outcome", "ticket").rows() == [("assigned", "overdue", "CI-7")]
     text = digest(ci.review())
     assert "assigned (overdue), owner `ann`, `CI-7`" in text
     assert "- `a`: assigned on 2026-03-02, **overdue since 2026-03-05**" in text
@@ -177,22 +194,20 @@ def test_one_slowdown_is_one_line(ci):
         for name in ("sum", "sort")
     ]
     load(ci, values)
-    review = ci.review()
+    load(ci, trunk("a", "." * 100))  # The runs go on without the benchmarks.
+    review = ci.review("14d")
     assert review.slowdowns.select("commit", "steps").rows() == [(sha(51), 2)]
-    assert str(review.closing) == "New this week: 1 slowdown."
+    assert str(review.closing) == "New in this window: 1 slowdown."
     assert f"and 1 more, at `{short(51)}`" in digest(review)
-
-
-def test_an_owner_is_not_blamed_for_anothers_red_trunk(ci):
-    ci.path.with_name("ciview.toml").write_text('[owners]\na = "ann"\nb = "bob"\n')
-    load(ci, trunk("a", FLAKY + "."), trunk("b", "." * 40 + "X"))
-    assert [ci.review(owner=owner).failing["test"].to_list() for owner in ("ann", "bob")] == [[], ["b"]]
+    decide(ci, benchmark="s*", action="accepted", date="2026-03-16")
+    assert not ci.review("14d").news
 
 
 def test_an_owners_review_is_narrowed_and_says_so(ci):
     ci.path.with_name("ciview.toml").write_text('[owners]\na = "ann"\nb = "bob"\n')
     load(ci, trunk("a", FLAKY), trunk("b", "." * 34 + "K" * 6))
     review = ci.review(owner="ann")
+    assert [ci.review(owner=owner).failing["test"].to_list() for owner in ("ann", "bob")] == [[], ["b"]]
     assert str(review.narrowing).startswith("This review is narrowed to the owner ann.")
     assert review.fixes.select("fix", "builds_lost", "builds_won_back").rows() == [("a", 7, 5)]
     assert review.broken.is_empty()

@@ -125,7 +125,8 @@ class LongView:
         hours = (timed["ended_at"] - timed["started_at"]).dt.total_seconds() / 3600
         repaired = given("Breakages with a known start were repaired {}{}.", _times(len(hours)), _took(hours))
         still_open = review.broken.height and count(review.broken.height, "breakage is", "breakages are")
-        return joined([repaired, given("{} still open.", still_open)])
+        stopped = given("Never repaired, and no longer run: {}.", review.stopped.height)
+        return joined([repaired, given("{} still open.", still_open), stopped])
 
     @cached_property
     def spells(self) -> pl.DataFrame:

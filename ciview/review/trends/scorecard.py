@@ -49,7 +49,7 @@ def scorecard(answer: Answer, timeline: Timeline, builds: Builds, scope: Scope) 
     window, verdict = Scope(scope.since), pl.col("verdict")
     series = answer(flakiness, ever).filter(~pl.col("derived"))
     running = answer(flakiness, scope).filter(~pl.col("derived"), pl.col("runs") > 0, verdict != "retired")
-    broken = answer(breakages, scope).filter(~pl.col("derived"))
+    broken = answer(breakages, scope).filter(~pl.col("derived"), ~pl.col("stopped") | window.admits("last_seen"))
     broken_until = pl.coalesce("ended_at", pl.when("open").then(pl.lit(end, TIME)), "last_seen")
 
     before = scope.since and end and scope.since - (end - scope.since)

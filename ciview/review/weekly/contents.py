@@ -99,7 +99,7 @@ class Contents:
     def _breakages(self) -> pl.DataFrame:
         """Tests that broke at one commit in one way, and were repaired together, share a row."""
         own = self._view("breakages", self.window.since).filter(~pl.col("derived"))
-        rows = own.group_by("open", "first_bad", "fixed_by", "external", "title", maintain_order=True).agg(
+        rows = own.group_by("open", "stopped", "first_bad", "fixed_by", "external", "title", maintain_order=True).agg(
             pl.col("started_at").min(),
             pl.col("ended_at", "last_seen").max(),
             pl.col("level", "test", "owner", "subject", "url").first(),
@@ -121,6 +121,11 @@ class Contents:
     def broken(self) -> pl.DataFrame:
         """The open breakages, however old: the new first, then those that failed in the window, the widest first."""
         return self._breakages.filter("open")
+
+    @property
+    def stopped(self) -> pl.DataFrame:
+        """The breakages that never passed again, since they no longer run; the latest first."""
+        return self._breakages.filter("stopped").sort("last_seen", descending=True, maintain_order=True)
 
     @property
     def new_broken(self) -> pl.DataFrame:
@@ -191,7 +196,8 @@ class Contents:
     @cached_property
     def regressions(self) -> pl.DataFrame:
         """The steps that still stand: what was not `accepted` first, then benchmarks, then the newest and largest."""
-        held = self._view("decisions").filter(kind="benchmark", action="accepted", outcome="held")
+        no_worse = pl.col("outcome").is_in(["held", "stopped_running"])
+        held = self._view("decisions").filter(no_worse, kind="benchmark", action="accepted")
         steps = self.steps.filter(direction="regression", cause="commit", undone=False)
         steps = steps.with_columns(
             accepted=pl.col("benchmark").is_in([name for names in held["names"] for name in names]).fill_null(False)

@@ -40,7 +40,9 @@ class Review(Contents):
     @property
     def state(self) -> Sentence:
         """Whether trunk is red now, since when, and why."""
-        return trunk_state(self.trunk.row(0, named=True), self.broken) if self.window.has("jobs") else Sentence()
+        if not self.window.has("jobs"):
+            return Sentence()
+        return trunk_state(self.trunk.row(0, named=True), self.broken, self.stopped)
 
     @property
     def narrowing(self) -> Sentence:
@@ -78,7 +80,8 @@ class Review(Contents):
         fixes, when = self.fixes, self.period_when
         lost = self.builds.filter(~pl.col("first_try_green"), pl.col("outcome") != "change").height
         if fixes.is_empty():
-            return Sentence(f"Nothing{self._here} that lost a build {when} still needs a fix." if lost else "")
+            words = f"Nothing{self._here} that lost a build {when} still needs a fix{self._but_stopped}."
+            return Sentence(words if lost else "")
         would = "This fix would have" if fixes.height == 1 else "These fixes would have"
         failures = count(int(fixes["failures"].sum()), "failure")
         if "failures" in fixes["ranked_by"]:
@@ -94,6 +97,10 @@ class Review(Contents):
     @property
     def _here(self) -> str:
         return " in this narrowed review" * bool(self.filters)
+
+    @property
+    def _but_stopped(self) -> str:
+        return ", apart from what no longer runs" * bool(self.stopped.height)
 
     @property
     def news(self) -> Sentence:
@@ -166,7 +173,7 @@ class Review(Contents):
             own = ", but for pull requests' own failures" * ("change" in self.builds["outcome"])
             return f"Nothing{self._here} failed {self.when}{own}."
         if self.clusters["has_message"].all():
-            return "Nothing failed in a new way."
+            return f"Nothing{self._here} failed in a new way."
         return "Of the others, no message was new." if self.clusters["has_message"].any() else ""
 
     @property
@@ -174,7 +181,7 @@ class Review(Contents):
         """For when `broken` is empty."""
         if "red" in self.trunk["state"]:
             return f"Trunk is red, but no breakage is established{self._here}."
-        return f"No breakage is known to be open{self._here}."
+        return f"No breakage is known to be open{self._here}{self._but_stopped}."
 
 
 def _against(share: dict[str, Any]) -> Sentence:

@@ -19,8 +19,8 @@ _UNNAMED = "default"  # The config of reports that name no job.
 _COUNTED = {"breakage": "breakage", "flake": "flake", "change": "change's own failure"}
 
 
-def trunk_state(now: Row, broken: pl.DataFrame) -> Sentence:
-    """`now` is the row of the view `trunk`, and `broken` the open breakages."""
+def trunk_state(now: Row, broken: pl.DataFrame, stopped: pl.DataFrame) -> Sentence:
+    """`now` is the row of the view `trunk`, `broken` the open breakages, and `stopped` those that no longer run."""
     if now["state"] == "unknown":
         parts = [Sentence("Trunk's state is {}: no gating job has passed or failed there in a known order.", "unknown")]
     elif now["state"] == "green":
@@ -29,11 +29,17 @@ def trunk_state(now: Row, broken: pl.DataFrame) -> Sentence:
     else:
         parts = [_red(now), _why(now)]
     if now["state"] != "red":
-        configs = _names(config for configs in broken["configs"] for config in configs)
-        parts.append(given("Still open: {}, in {}.", count(broken.height, "breakage"), configs))
+        parts.append(given("Still open: {}.", _breakages(broken)))
+    parts.append(given("Never repaired, and no longer run: {}.", _breakages(stopped)))
     parts.append(given("Red when last run, and since stopped: {}.", _names(now["stopped_red"] or ())))
     parts.append(given("Not yet finished: {}.", now["pending"] and count(now["pending"], "job")))
     return Sentence("{}", joined(parts), tone=now["state"])
+
+
+def _breakages(rows: pl.DataFrame) -> Sentence:
+    configs = {config for configs in rows["configs"] for config in configs}
+    where = given(", in {}", configs != {_UNNAMED} and _names(configs))
+    return Sentence("{}{}", count(rows.height, "breakage"), where) if rows.height else Sentence()
 
 
 def _red(now: Row) -> Sentence:
