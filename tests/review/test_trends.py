@@ -38,8 +38,13 @@ def ci(tmp_path_factory):
     )
 
 
-def test_weeks_and_quarters_each_cover_everything_once(ci):
-    periods = ci.trends()
+@pytest.fixture(scope="module")
+def view(ci):
+    return ci.long_view()
+
+
+def test_weeks_and_quarters_each_cover_everything_once(view):
+    periods = pl.concat([view.quarters, view.weeks])
     assert periods.filter(period="quarter").select("name", "trunk_builds", "green_builds", "red_hours").rows() == [
         ("2026 Q2", 90, 75, 14 * 24),
         ("2026 Q1", 30, 21, 9 * 24),
@@ -52,8 +57,8 @@ def test_weeks_and_quarters_each_cover_everything_once(ci):
     )
 
 
-def test_the_newest_week_is_the_weekly_reviews(ci):
-    week = ci.trends().filter(period="week").row(0, named=True)
+def test_the_newest_week_is_the_weekly_reviews(ci, view):
+    week = view.weeks.row(0, named=True)
     assert [week["green_pct"], week["red_hours"]] == pytest.approx(ci.summary()["value"].head(2).to_list())
 
 
@@ -61,6 +66,7 @@ def test_a_window_cuts_its_oldest_week_short(ci):
     view = ci.long_view("10d")
     assert view.weeks.select("days", "builds").rows() == [(7, 8), (3, 3)]
     assert "This covers 10 days: too little for a trend" in str(view.verdict)
+    assert str(view.flaky_balance).endswith("which leaves 1 open.")
 
 
 def test_a_repair_runs_from_the_first_red_build_to_the_next_green_one(ci):
@@ -72,14 +78,15 @@ def test_a_repair_runs_from_the_first_red_build_to_the_next_green_one(ci):
 
 
 def test_a_stretch_with_an_unseen_start_or_end_has_no_time_to_repair(tmp_path):
-    ci = history(tmp_path, daily("a", "KK..TTT"))
+    ci = history(tmp_path, daily("a", "K" * 15 + "." * 12 + "TTT"))
     assert ci.repairs().select("from_the_start", "open", "red_hours", "repair_hours").rows() == [
         (False, True, 48, None),
-        (True, False, 48, None),
+        (True, False, 15 * 24, None),
     ]
+    assert "in 80% of its builds, against 0% in the 2 before: better." in str(ci.long_view().verdict)
 
 
-def test_a_test_that_stops_running_is_not_fixed(ci):
+def test_a_test_that_stops_running_is_not_fixed(ci, view):
     spells = ci.flaky_spells()
     assert dict(spells.select("test", "outcome").rows()) == {
         "mended": "fixed",
@@ -88,10 +95,9 @@ def test_a_test_that_stops_running_is_not_fixed(ci):
     }
     assert spells.filter(test="gone")["closed_at"].item() == START + timedelta(days=32)
     assert spells.filter(test="mended")["closed_at"].item() == ci.flakiness(test="mended")["fixed_at"].item()
-    assert str(ci.long_view().flaky_balance) == (
+    assert str(view.flaky_balance) == (
         "3 opened and 2 closed, which leaves 1 open. Of those closed: 1 fixed and 1 no longer run."
     )
-    assert str(ci.long_view("8w").flaky_balance).endswith("which leaves 1 open.")
 
 
 def test_a_relapse_is_a_new_spell(tmp_path):
@@ -111,16 +117,11 @@ def test_the_scorecard_counts_for_each_owner(ci):
     assert whole.select("longest_broken_hours", "previous_builds_lost").rows() == [(6 * 24, None)]
 
 
-@pytest.mark.parametrize(
-    ("marks", "verdict"),
-    [
-        (".      " * 6, "Trunk had 3 builds in the last 2 weeks and 2 in the 2 before: too few to compare."),
-        ("K" * 15 + "." * 15, "in 100% of its builds, against 0% in the 2 before: better."),
-    ],
-)
-def test_the_verdict_says_when_there_is_too_little(tmp_path, marks, verdict):
-    view = history(tmp_path, daily("a", marks)).long_view()
-    assert verdict in str(view.verdict)
+def test_the_verdict_says_when_there_is_too_little(tmp_path):
+    ci = history(tmp_path, daily("a", ".      " * 6))
+    assert "In the whole history trunk was green at first try in 6 of 6 builds." in str(ci.review().verdict)
+    view = ci.long_view()
+    assert str(view.verdict) == "Trunk had 3 builds in the last 2 weeks and 2 in the 2 before: too few to compare."
     assert view.scorecard.is_empty()  # Nothing has an owner.
 
 

@@ -42,7 +42,7 @@ def test_one_commit_that_fails_everything_makes_trunk_red(ci):
 
 
 def test_one_unexplained_failure_is_too_early_to_tell(ci):
-    load(ci, trunk("a", "." * 60 + "F"))
+    load(ci, trunk("a", "." * 60 + "F"), trunk("skipped but for crashes", "ssK" + "s" * 20 + "KK" + "s" * 35))
     review = ci.review()
     assert "It is too early to tell why: a fails in linux, with TimeoutError" in str(review.state)
     assert review.broken.is_empty()
@@ -62,14 +62,10 @@ def test_four_red_nights_are_red(ci, same_commit):
 
 
 def test_the_first_sentence_blames_only_the_commit_that_broke_what_fails_now(ci):
-    load(ci, trunk("a", FLAKY + "....F......"), trunk("b", "." * 45 + "KKKKKK"))
+    load(ci, trunk("a", FLAKY + "....F......"), trunk("b", "." * 45 + "KKKKKK"), trunk("c", "." * 52, job="docs"))
     state = str(ci.review().state)
+    assert state.startswith(f"Trunk is red at {short(50)} (what fails has not run on {short(51)})")
     assert f"({short(44)}). The cause now is a breakage that began at {short(45)}: b fails in linux" in state
-
-
-def test_a_commit_that_did_not_run_the_red_job_is_not_called_red(ci):
-    load(ci, trunk("a", "." * 31), trunk("b", "." * 26 + "KKKK", job="gpu"))
-    assert str(ci.review().state).startswith(f"Trunk is red at {short(29)} (what fails has not run on {short(30)})")
 
 
 def test_a_breakage_stays_though_its_job_has_stopped(ci):
@@ -91,11 +87,6 @@ def test_a_breakage_that_no_longer_runs_is_named_until_it_is_accepted(ci, subjec
     decide(ci, **subject, action="accepted", date="2026-05-01")
     assert "Never repaired" not in str(ci.review().state)
     assert ci.breakages(since="7d").is_empty()
-
-
-def test_a_test_that_is_skipped_but_for_crashes_is_not_left_broken(ci):
-    load(ci, trunk("a", "." * 60), trunk("b", "ssK" + "s" * 20 + "KK" + "s" * 35))
-    assert ci.review().broken.is_empty()
 
 
 def test_a_rerun_whose_jobs_are_not_held_turns_trunk_green_at_an_unknown_cost(ci, tmp_path):
@@ -128,11 +119,6 @@ def test_a_sparse_week_ranks_over_a_longer_period_and_says_so(ci):
         "In the last 13 weeks trunk was green at first try in 22 of 27 builds"
     )
     assert str(review.advice) == "This fix would have won back 5 of the 5 builds lost in the last 13 weeks:"
-
-
-def test_a_period_claims_no_more_history_than_there_is(ci):
-    load(ci, every(WEEKLY // 2, "a", "..F.."))
-    assert "In the whole history trunk was green at first try in 4 of 5 builds." in str(ci.review().verdict)
 
 
 def test_where_no_build_is_green_fixes_rank_by_failures_and_one_outage_comes_last(ci):
