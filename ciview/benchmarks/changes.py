@@ -23,7 +23,7 @@ _FOUND = pl.Schema(
         **dict.fromkeys(("before", "after", "change_pct", "change_low", "change_high"), pl.Float64),
         **dict.fromkeys(("runs_before", "runs_after", "echoed", "silent"), pl.Int64),
         **dict.fromkeys(("cause", "evidence"), pl.String),
-        "confirmed": pl.Boolean,
+        **dict.fromkeys(("confirmed", "timed"), pl.Boolean),
     }
 )
 _COLUMNS = (
@@ -47,11 +47,14 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
         latest_commit=commits.gather(found["latest"]),
         undone_by=commits.gather(found["undone"]),
         undone=pl.col("undone").is_not_null(),
+        gap_from=points["position"].gather(found["previous"]),
+        rises=pl.col("after") > pl.col("before"),
+        size=(pl.col("after") / pl.col("before")).abs().log().abs().fill_nan(0).fill_null(0),
         direction=((pl.col("after") > pl.col("before")) == pl.col("higher_is_better")).replace_strict(
             {True: "improvement", False: "regression"}, default=None, return_dtype=pl.String
         ),
     )
-    changes = _in_events(weigh_company(changes, points, fitted.commits), points)
+    changes = _in_events(weigh_company(changes, points, fitted.commits))
     return _by_importance(changes).select(_COLUMNS)
 
 
@@ -92,6 +95,7 @@ def _describe(steps: list[Step], each: SeriesFit, points: pl.DataFrame) -> Itera
             "runs_before": step.runs_before,
             "runs_after": step.runs_after,
             "confirmed": step.confirmed,
+            "timed": each.series.load != 0,
             "cause": cause,
             "evidence": evidence,
         }
@@ -137,34 +141,29 @@ def _unit_changes(points: pl.DataFrame) -> list[dict[str, Any]]:
         spans.with_columns(previous=pl.col("last").shift().over(name))
         .filter(pl.col("position") > pl.col("end").shift().over(name))
         .select("row", "previous", earliest="row", latest="row", after="value", confirmed=True, cause=pl.lit("unit"))
-        .with_columns(echoed=0, silent=0, evidence=pl.lit("The new unit does not convert to the old."))
+        .with_columns(echoed=0, silent=0, timed=False, evidence=pl.lit("The new unit does not convert to the old."))
         .to_dicts()
     )
 
 
-def _in_events(changes: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
-    """A series that skipped the commit at which its suite or its namesakes stepped has that commit to blame too."""
-    blamed = changes.filter(cause="commit").with_columns(
-        since=points["position"].gather(changes.filter(cause="commit")["previous"]),
-        rises=pl.col("after") > pl.col("before"),
-    )
+def _in_events(changes: pl.DataFrame) -> pl.DataFrame:
+    """A series that skipped the commit at which its suite or its namesakes stepped alike takes part in that event."""
+    told = changes.filter(pl.col("cause").is_in(["commit", "machine", "unknown"]))
+    late = told.filter((pl.col("position") - pl.col("gap_from")).is_between(2, P.gap), cause="commit")
 
-    def places(*related: str) -> pl.DataFrame:
-        there = (
-            blamed.filter("confirmed")
-            .group_by(*related, "rises", at="position")
-            .agg(pl.col("commit").first(), pl.len())
-        )
-        pairs = blamed.select(*related, "rises", "row", "since", "position").join(
-            there, [*related, "rises"], nulls_equal=True
-        )
-        return pairs.filter(pl.col("at").is_between("since", "position", closed="right")).drop(related)
+    def events(*related: str) -> pl.DataFrame:
+        key = [*related, "rises"]
+        found = told.filter("confirmed").group_by(*key, at="position", maintain_order=True)
+        there = found.agg(pl.col("commit", "cause").mode().min(), pl.len(), largest=pl.col("size").max())
+        pairs = late.select(*key, "row", "gap_from", "position", "size").join(there, key, nulls_equal=True)
+        skipped = pl.col("at").is_between("gap_from", "position", closed="right")
+        return pairs.filter(skipped, pl.col("size") <= P.own * pl.col("largest")).drop(key)
 
-    found = pl.concat([places("suite"), places("benchmark", "dimension")]).sort(-pl.col("len").cast(pl.Int64), "at")
-    moved = found.unique("row", keep="first").filter(pl.col("at") < pl.col("position"))
-    note = pl.lit("It was not measured at this commit, where others stepped.")
-    moved = moved.select("row", "commit", position="at", earliest_commit="commit", evidence=note)
-    return changes.update(moved, on="row").with_columns(event=pl.col("position").rank("dense").cast(pl.Int64))
+    found = pl.concat([events("suite"), events("benchmark", "dimension")]).sort("len", "at", "cause")
+    joined = found.unique("row", keep="last").filter(pl.col("at") < pl.col("position"))
+    note = pl.lit("It was not measured at this commit, where others stepped alike.")
+    joined = joined.select("row", "commit", "cause", position="at", earliest_commit="commit", evidence=note)
+    return changes.update(joined, on="row").with_columns(event=pl.col("position").rank("dense").cast(pl.Int64))
 
 
 def _by_importance(changes: pl.DataFrame) -> pl.DataFrame:
@@ -175,7 +174,6 @@ def _by_importance(changes: pl.DataFrame) -> pl.DataFrame:
         "welcome": pl.col("direction").eq_missing("improvement"),
         "doubtful": ~pl.col("confirmed") | (pl.col("cause") == "unknown"),
     }
-    size = (pl.col("after") / pl.col("before")).abs().log().abs().fill_nan(0).fill_null(0)
-    return changes.with_columns(**ranks, size=size).sort(
+    return changes.with_columns(**ranks).sort(
         *ranks, -pl.col("size").max().over(*ranks, "event"), -pl.col("event"), -pl.col("size"), "row"
     )

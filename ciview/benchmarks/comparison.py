@@ -64,9 +64,9 @@ def compare(
     points = to_points(
         values.filter(at_base | at_head | (pl.col("trunk") & earlier)),
         # Repetitions within one run share its machine, and so its bad luck.
-        head_runs=pl.struct("run", "measured_at").n_unique(),
-        low=pl.col("value").quantile(0.25, "lower"),
-        high=pl.col("value").quantile(0.75, "higher"),
+        head_runs=pl.struct("run", "run_attempt").n_unique(),
+        low=pl.col("value").quantile(P.odd_values, "lower"),
+        high=pl.col("value").quantile(1 - P.odd_values, "higher"),
     )
     compared = points.filter(at_head).height
     rows = [
@@ -185,15 +185,15 @@ def _by_history(base: _Point, head: _Point, surprise: Surprise) -> _Judgement:
         if gap > surprise.limit:
             return _moved(base, head, f"Well beyond {allowed}.", decisive=gap > surprise.gate)
         return _Judgement("noise", f"Too close to the base, given {allowed}.")
-    if surprise.away <= surprise.limit:
-        if head["head_runs"] > 1 and surprise.distance(surprise.usual, head["value"]) > surprise.limit:
-            return _Judgement("noise", f"The head's {head['head_runs']} runs disagree: some are within {allowed}.")
+    if abs(surprise.away) <= surprise.limit:
+        if surprise.distance(surprise.usual, head["value"]) > surprise.gate and head["head_runs"] > 1:
+            return _Judgement("unknown", f"The head's {head['head_runs']} runs disagree: some are within {allowed}.")
         if surprise.distance(surprise.usual, base["value"]) > surprise.limit:
             return _Judgement("noise", f"The base was the unusual run; the head is within {allowed}.")
         return _Judgement("noise", f"Within {allowed}.")
-    if (head["value"] - base["value"]) / (head["value"] - surprise.usual) < 0.5:
+    if (head["value"] - base["value"]) / (head["value"] - surprise.usual) < P.visible:
         return _Judgement("noise", "Away from trunk's usual level, but so is the base.")
-    return _moved(base, head, f"Beyond {allowed}.", decisive=surprise.away > surprise.gate)
+    return _moved(base, head, f"Beyond {allowed}.", decisive=abs(surprise.away) > surprise.gate)
 
 
 def _without_history(base: _Point, head: _Point, runs: int, compared: int) -> _Judgement:

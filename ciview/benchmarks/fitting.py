@@ -96,7 +96,9 @@ def _company(fits: list[SeriesFit], key: Callable[[Series], Hashable]) -> dict[i
             positions = fits[index].series.positions
             # A step at a commit that this series skipped shows at its next run.
             others = everywhere.searchsorted(positions, "right") - stepping[index].searchsorted(positions, "right")
-            shares[index] = np.minimum(np.diff(others, prepend=others[0]) / max(len(group) - 1, 1), 1.0)
+            share = np.minimum(np.diff(others, prepend=others[0]) / max(len(group) - 1, 1), 1.0)
+            # In a large group a few always step somewhere, for reasons of their own.
+            shares[index] = share * np.minimum(share / P.company_share, 1.0)
     return shares
 
 
@@ -124,4 +126,4 @@ def _matters(step: Step, series: Series) -> bool:
     if abs(step.size) < (math.log1p(P.smallest) if series.logarithmic else P.smallest * abs(step.before)):
         return False
     before, after = map(robust.trimmed_mean, step.sides(series.values))
-    return step.size != 0 and (after - before) / step.size >= 0.5
+    return step.size != 0 and (after - before) / step.size >= P.visible

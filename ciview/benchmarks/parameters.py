@@ -20,20 +20,27 @@ class Parameters:
     steepest: float = 2.0  # The most that a benchmark is taken to follow its suite.
 
     # The search
-    candidates: int = 40  # The levels that are tried for a series.
-    step_cost: float = 7.0  # What a step must gain,
-    company: float = 0.05  # and its chance at a commit where all related benchmarks step.
-    outlier_cost: float = 3.2  # The most that one run can speak for a step, so five are needed for two steps,
-    far: float = 25.0  # unless it lies this many noises away.
+    candidates: int = 40  # The levels that are tried for a series,
+    candidate_gap: float = 3.0  # and the noises for which an empty stretch between its values counts at most.
+    step_cost: float = 7.0  # What a step must gain.
+    company: float = 0.05  # Its chance at a commit where all related benchmarks step,
+    company_share: float = 0.2  # and the share of them below which that falls off faster than in proportion.
+    outlier_cost: float = 3.6  # The most that one run can speak for a step, so that two steps need five runs,
+    far: float = 15.0  # unless it lies this many noises away.
     far_cost: float = 6.0  # Then three are enough.
+    sharpness: float = (
+        2.0  # Most runs lie this much nearer their level than the noise says, which helps to place a cut.
+    )
 
     # What is reported and confirmed
     shortest: int = 3  # Runs on a level.
     smallest: float = 0.01  # A step's share of the value.
+    visible: float = 0.5  # The share of a change that must show in the values as measured.
     lasting: int = 25  # A level of fewer runs may be a burst of outliers,
-    excursion: float = 2.0  # So may one this many times as long that leads back to where it began.
-    outlier_share: float = 0.05  # and is measured against this share of the series' other runs.
+    excursion: float = 2.0  # as may one this many times as long that leads back to where it began.
+    outlier_share: float = 0.05  # Such a level is measured against the furthest share of the series' other runs.
     standing: float = 3.2  # How many times further it must stray to be reported,
+    first_standing: float = 2.0  # or if the series begins with it,
     sure_standing: float = 6.0  # and to be confirmed.
     sure_gain: float = 2.1  # The gain beyond its cost that confirms a step,
     sure_errors: float = 10.0  # or, since few runs can gain little, its size in standard errors.
@@ -50,6 +57,8 @@ class Parameters:
     most: float = 0.6  # and the share that stands for all of it.
     echo: float = 1 / 3  # The share of a step that another suite must show to echo it.
     platform: float = 0.2  # The share of a suite that must step, where no other suite does, to point at its machine.
+    gap: int = 10  # The commits that a series may skip and still take part in an event among them.
+    kibi: float = 0.05  # The change that mixing up 1,000 and 1,024 may explain.
     distinct: float = 2.0  # Noises between two levels for single runs on them to be told apart.
     own: float = 3.0  # A step this many times the suite's is the benchmark's own.
 
@@ -58,9 +67,12 @@ class Parameters:
     least_history: int = 8  # and the fewest that show their noise.
     least_change: float = 0.02
     clear_step: float = 4.0  # Noises. A smaller step in the history counts as noise.
-    limit: float = 1.72  # Yardsticks from trunk's level that noise may take a run.
+    yardstick: int = 3  # The largest deviations in the history, whose mean is the yardstick.
+    limit: float = 1.8  # Yardsticks from trunk's level that noise may take a run,
+    own_limit: float = 1.6  # and the same without the noise that its suite shares.
     suite_allowance: float = 0.125  # How that grows, squared, with the logarithm of a suite's size.
     head_runs: int = 4  # More runs of the head than this narrow the limit no further, since trunk itself wanders.
+    odd_values: float = 0.25  # The share of several runs' values that may disagree with the rest.
     gate_power: float = 0.25  # For n benchmarks a decisive change needs n to this power times the limit,
     gate_ceiling: float = 1.8  # or this factor: noise that is far beyond its limit is seldom so large as well.
     blatant: float = 2.0  # The factor that needs no history.

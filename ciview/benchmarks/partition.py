@@ -74,7 +74,7 @@ def _bounded(deviations: Floats) -> Floats:
 def candidate_levels(runs: Runs) -> Floats:
     """Levels spread over where the values lie. Empty stretches are skipped, so that a rare level gets one too."""
     values = np.sort(robust.running_median(runs.values, 1))
-    along = np.minimum(np.diff(values, prepend=values[0]), 3 * runs.noise.min()).cumsum()
+    along = np.minimum(np.diff(values, prepend=values[0]), P.candidate_gap * runs.noise.min()).cumsum()
     levels: Floats = values[along.searchsorted(np.linspace(0, along[-1], P.candidates))]
     return levels
 

@@ -24,6 +24,7 @@ VALUES_SCHEMA = pl.Schema(
         "measured_at": TIME,
         "trunk": pl.Boolean(),
         "position": pl.Int64(),
+        "run_attempt": pl.Int64(),
     }
 )
 JOB = ""  # The benchmark that stands for a config's whole jobs.
@@ -68,7 +69,7 @@ def directed(measurements: pl.DataFrame, rules: Sequence[BenchmarkRule]) -> pl.D
         ).then(rule.higher_is_better)
         for rule in rules
     )
-    values = measurements.select(VALUES_SCHEMA.names())
+    values = measurements.select(name for name in VALUES_SCHEMA if name in measurements)
     return values.with_columns(higher_is_better=pl.coalesce(*ruled, "higher_is_better"))
 
 

@@ -74,30 +74,31 @@ class _Levels:
     def _cut_to_drop(self, standings: list[float]) -> int | None:
         """First the levels that are too short or only outliers go, and then the cuts that no longer pay."""
         last = len(self.levels) - 1
-        # A level at either end may be part of a long one, so it is shown, unconfirmed, however little it stands out.
-        weak = [level for level in range(last + 1) if standings[level] < (P.standing if 0 < level < last else 0)]
-        if weak:
-            level = min(weak, key=standings.__getitem__)
-            return min(self._cuts_around(level), key=self._height)
+        lengths = np.diff(self.bounds)
+        if lengths.min() < P.shortest:
+            return min(self._cuts_around(int(lengths.argmin())), key=self._height)
+        # The first level may be the end of a long one. The newest may yet last, so it is always shown.
+        margins = [standings[0] / P.first_standing, *(standing / P.standing for standing in standings[1:last])]
+        if min(margins) < 1:
+            return min(self._cuts_around(margins.index(min(margins))), key=self._height)
         cut = min(range(1, last + 1), key=self._profit)
         return cut if self._profit(cut) < 0 else None
 
     def _standings(self) -> list[float]:
-        """How far each level stands out from the series' outliers. Negative if it is too short to be a level."""
+        """For each level, its distance from the nearer neighbour over that of the series' outliers elsewhere."""
         lengths = np.diff(self.bounds)
         strays = np.abs(self.runs.measured - np.repeat(self.levels, lengths))
 
-        def standing(level: int, length: int) -> float:
-            if length < P.shortest:
-                return -1 / length
-            youth = 1 - length / self._lasting(level)
-            if youth <= 0:
+        def standing(level: int) -> float:
+            # The longer a level lasts, the less the outliers count against it.
+            doubt = 1 - lengths[level] / self._lasting(level)
+            if doubt <= 0:
                 return math.inf
             others = np.delete(strays, slice(*self.bounds[level : level + 2]))
-            reach = youth * robust.quantile(others, 1 - P.outlier_share)
+            reach = doubt * robust.quantile(others, 1 - P.outlier_share)
             return min(map(self._height, self._cuts_around(level))) / reach if reach else math.inf
 
-        return [standing(level, length) for level, length in enumerate(lengths.tolist())]
+        return [standing(level) for level in range(len(lengths))]
 
     def _lasting(self, level: int) -> float:
         """The length from which the level is no burst of outliers."""
@@ -150,7 +151,8 @@ class _Levels:
         start, end = self.bounds[cut - 1], self.bounds[cut + 1]
         first, last = start + P.shortest, end - P.shortest
         # With no ceiling on the cost, an outlier beside the cut goes to the level that it is nearer.
-        before, after = (student(self.runs.deviations(first, last, level)) for level in self.levels[cut - 1 : cut + 1])
+        sides = (self.runs.deviations(first, last, level) for level in self.levels[cut - 1 : cut + 1])
+        before, after = (student(P.sharpness * side) for side in sides)
         costs = np.append(0, (before - after).cumsum()) + self.runs.step_costs[first : last + 1]
         weights = np.exp(costs.min() - costs).cumsum()
         earliest, latest = (first + weights.searchsorted(weights[-1] * np.array([0.05, 0.95]))).tolist()

@@ -22,7 +22,7 @@ class Surprise:
     """Its limits and distances are differences, of logarithms if `logarithmic`."""
 
     usual: float  # Trunk's present level.
-    away: float  # The head's distance from it.
+    away: float  # The head less that.
     limit: float  # How far noise may take this benchmark,
     gate: float  # and the unluckiest of all that are compared.
     logarithmic: bool
@@ -30,8 +30,9 @@ class Surprise:
 
     @property
     def limit_pct(self) -> float | None:
+        """On the side on which the head lies."""
         if self.logarithmic:
-            return robust.log_to_percent(self.limit)
+            return abs(robust.log_to_percent(math.copysign(self.limit, self.away)))
         return 100 * self.limit / abs(self.usual) if self.usual else None
 
     def distance(self, one: float, other: float) -> float:
@@ -55,7 +56,7 @@ def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict
     levels = _levels(suite)
     deviations = [series.values - np.append(level, level[-1]) for series, level in zip(suite, levels, strict=True)]
     # The more benchmarks, the further the unluckiest one strays.
-    yardsticks = P.limit * math.sqrt(1 + P.suite_allowance * math.log(max(len(heads), 1)))
+    allowance = math.sqrt(1 + P.suite_allowance * math.log(max(len(heads), 1)))
 
     found = {}
     for series, head, level, raw, own in zip(
@@ -67,16 +68,16 @@ def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict
         # Of several runs, the one nearest to trunk counts.
         nearest = min(max(usual, head["low"]), head["high"]) if runs > 1 else head["value"]
         away = math.log(nearest / usual) if series.logarithmic and nearest > 0 else nearest - usual
-        allowed = yardsticks / math.sqrt(min(runs, P.head_runs))
-        limit = allowed * _yardstick(raw[:-1])
+        allowed = allowance / math.sqrt(min(runs, P.head_runs))
+        limit = P.limit * allowed * _yardstick(raw[:-1])
         # Without the suite's share the change may be plainer. It must also show as measured, or the others changed.
-        if own is not None and (own_away := own[-1] - raw[-1] + away) and away / own_away >= 0.5:
-            limit = min(limit, allowed * _yardstick(own[:-1]) * away / own_away)
+        if own is not None and (own_away := own[-1] - raw[-1] + away) and away / own_away >= P.visible:
+            limit = min(limit, P.own_limit * allowed * _yardstick(own[:-1]) * away / own_away)
         ceiling = math.log(P.gate_ceiling) if series.logarithmic else math.inf
         gate = max(limit, min(limit * gate_factor(compared, runs), ceiling))
         floor = math.log1p(P.least_change) if series.logarithmic else P.least_change * abs(usual)
         found[head["series"]] = Surprise(
-            usual, abs(away), float(max(limit, floor)), float(max(gate, floor)), series.logarithmic, len(level)
+            usual, away, float(max(limit, floor)), float(max(gate, floor)), series.logarithmic, len(level)
         )
     return found
 
@@ -93,9 +94,9 @@ def _levels(suite: list[Series]) -> list[Floats]:
 
 
 def _yardstick(deviations: Floats) -> float:
-    """The mean of the three largest deviations: tails are too heavy for a multiple of the typical one."""
+    """The mean of the few largest deviations: tails are too heavy for a multiple of the typical one."""
     # A short history has seen less of the tail.
-    return float(np.sort(np.abs(deviations))[-3:].mean()) * math.sqrt(P.history / len(deviations))
+    return float(np.sort(np.abs(deviations))[-P.yardstick :].mean()) * math.sqrt(P.history / len(deviations))
 
 
 def _own_parts(suite: list[Series], deviations: list[Floats]) -> list[Floats | None]:

@@ -45,7 +45,7 @@ def _tally(comparison: pl.DataFrame) -> str:
 
 
 def _suite(suite: pl.DataFrame, most: int) -> str:
-    has_moved = pl.col("verdict").is_in(_MOVED)
+    has_moved = pl.col("verdict").is_in(_MOVED) | pl.col("decisive").fill_null(False)
     moved, rest = ([*map(_row, part.to_dicts())] for part in (suite.filter(has_moved), suite.filter(~has_moved)))
     others = count(len(rest), "other benchmark" if moved else "benchmark")
     return paragraphs(

@@ -33,7 +33,7 @@ def test_many_steps_on_one_platform_alone_are_the_machines(tables, changes_of):
     for table in tables.values():
         table[40:, 9] *= 1.5
     assert set(changes_of(tables).select(pl.col("benchmark") == "b9", "cause", "evidence").rows()) == {
-        (False, "machine", "6 of the suite's 10 stepped here, and in no other suite."),
+        (False, "machine", "7 of the suite's 10 stepped this way here, and other suites did not."),
         (True, "commit", "Seen in 2 of 2 other suites."),
     }
 
@@ -44,11 +44,33 @@ def test_other_benchmarks_on_each_platform_may_be_either(tables, changes_of):
     assert changes_of(tables)["cause"].to_list() == ["unknown"] * 8
 
 
+@pytest.mark.parametrize(
+    ("factors", "unit", "causes"),
+    [
+        ([1.15] * 5 + [5], "ms", ["machine"] * 5 + ["unknown"]),
+        ([2, 2, 0.5], "ms", ["commit"] * 3),
+        ([1.5] * 6, "allocs/op", ["commit"] * 6),
+    ],
+    ids=["one far larger", "both ways", "counts"],
+)
+def test_a_machine_explains_only_times_that_move_alike(tables, changes_of, factors, unit, causes):
+    tables["macos"][40:, : len(factors)] *= factors
+    assert changes_of(tables, unit=pl.lit(unit)).sort("benchmark")["cause"].to_list() == causes
+
+
+@pytest.mark.parametrize(
+    ("factor", "skipped", "expected"),
+    [(1.3, 3, ("c40", "machine")), (5, 3, ("c42", "commit")), (1.3, 20, ("c59", "commit"))],
+)
+def test_a_step_joins_an_event_only_if_it_is_near_and_alike(tables, changes_of, factor, skipped, expected):
+    tables["macos"][40:] *= [factor] + [1.3] * 9
+    tables["macos"][39 : 39 + skipped, 0] = np.nan
+    assert changes_of(tables).filter(benchmark="b0").select("commit", "cause").rows() == [expected]
+
+
 def test_one_step_on_one_platform_may_be_the_commits(tables, changes_of):
     tables["macos"][40:, 0] *= 1.3
-    assert changes_of(tables).select("cause", "evidence").rows() == [
-        ("commit", "Seen in 0 of 2 other suites.")
-    ]
+    assert changes_of(tables).select("cause", "evidence").rows() == [("commit", "Seen in 0 of 2 other suites.")]
 
 
 @pytest.mark.parametrize("others", ["noisy", "unmeasured"])

@@ -109,6 +109,7 @@ def test_a_regression_that_was_undone_says_so_and_ranks_lower(history, steady, f
         ({"machine": since(50, None, "EPYC")}, "unknown"),
         ({"machine": since(20, "Xeon", "EPYC")}, "commit"),
         ({"machine": (pl.col("position") % 2).cast(pl.String)}, "commit"),
+        ({"machine": pl.format("vm{}", "position")}, "commit"),
     ],
 )
 def test_a_step_is_blamed_on_what_changed_with_it(history, steady, columns, cause):

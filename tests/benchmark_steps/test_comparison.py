@@ -24,6 +24,13 @@ def test_each_benchmark_is_judged_by_its_own_noise(history, steady, rng):
     assert verdicts(history(table, trunk=~HEAD)) == {"b0": "worse", "b1": "better", "b2": "noise", "b3": "noise"}
 
 
+def test_a_fall_is_told_against_a_limit_below(history, rng):
+    table = 100 * np.exp(0.15 * rng.normal(size=42))
+    table[-2:] = 100, 50
+    (row,) = compare(history(table), "c40", "c41").to_dicts()
+    assert (row["verdict"], 25 < row["limit_pct"] < 50) == ("better", True)
+
+
 def test_a_slow_runner_is_noise_and_hides_no_change(history, steady, rng):
     table = steady(42, 20) * np.exp(np.append(0.2 * rng.normal(size=40), [0, 0.15]))[:, None]
     table[-1, 0] *= 1.2
@@ -35,9 +42,11 @@ def test_many_unchanged_benchmarks_pass(history, steady):
 
 
 def with_head_runs(values):
-    """The positions from 41 on become runs of one head."""
+    """The positions from 41 on become attempts of one head's run."""
     position = POSITION.clip(upper_bound=41)
-    return values.with_columns(run="commit", position=position, commit=pl.format("c{}", position), trunk=POSITION < 41)
+    return values.with_columns(
+        run_attempt=POSITION, position=position, commit=pl.format("c{}", position), trunk=POSITION < 41
+    )
 
 
 def test_a_gate_on_many_benchmarks_seldom_fails_by_chance_and_catches_a_doubling(history, rng):
@@ -59,7 +68,7 @@ def test_a_gate_on_many_benchmarks_seldom_fails_by_chance_and_catches_a_doubling
     [
         ([1.2], "worse", False, "Doubtful: among 200 benchmarks"),
         ([1.2, 1.2, 1.2], "worse", True, "Beyond the"),
-        ([3, 1], "noise", False, "The head's 2 runs disagree"),
+        ([3, 1], "unknown", False, "The head's 2 runs disagree"),
     ],
 )
 def test_running_the_head_again_settles_a_doubtful_row(history, steady, heads, verdict, decisive, reason):
@@ -73,7 +82,7 @@ def test_running_the_head_again_settles_a_doubtful_row(history, steady, heads, v
 def test_repetitions_within_one_run_do_not_sharpen_the_gate(history, steady):
     table = steady(44, 200)
     table[41:, 0] *= 1.2
-    values = with_head_runs(history(table)).with_columns(run="commit")
+    values = with_head_runs(history(table)).with_columns(run_attempt=1, measured_at=pl.from_epoch("run_attempt"))
     assert compare(values, "c40", "c41").select("benchmark", "decisive", "head_runs").row(0) == ("b0", False, 1)
 
 
