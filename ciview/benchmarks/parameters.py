@@ -13,20 +13,20 @@ class Parameters:
     # Noise
     least_noise: float = 0.003  # As a share of the value. Sizes and counts have none at all.
     period: int = 12  # The runs to each side that show whether a period is noisier than the rest,
-    period_weight: float = 0.8  # and how far so rough an estimate is believed.
+    period_weight: float = 0.6  # and how far so rough an estimate is believed.
     correlation: float = 0.5  # The power to which correlation between runs is allowed for. In full, it hides steps.
     rounds: int = 2  # Of taking out what a suite shares, and searching again.
     small_suite: int = 8  # Up to here a benchmark would noticeably cancel its own noise.
-    steepest: float = 2.0  # The most that a benchmark is taken to follow its suite.
+    steepest: float = 3.0  # The most that a benchmark is taken to follow its suite.
 
     # The search
     candidates: int = 40  # The levels that are tried for a series,
     candidate_gap: float = 3.0  # and the noises for which an empty stretch between its values counts at most.
     step_cost: float = 7.0  # What a step must gain.
     company: float = 0.05  # Its chance at a commit where all related benchmarks step,
-    company_share: float = 0.2  # and the share of them below which that falls off faster than in proportion.
-    outlier_cost: float = 3.6  # The most that one run can speak for a step, so that two steps need five runs,
-    far: float = 15.0  # unless it lies this many noises away.
+    company_share: float = 0.3  # and the share of them below which that falls off faster than in proportion.
+    outlier_cost: float = 3.2  # The most that one run can speak for a step, so that two steps need five runs,
+    far: float = 12.0  # unless it lies this many noises away.
     far_cost: float = 6.0  # Then three are enough.
     sharpness: float = (
         2.0  # Most runs lie this much nearer their level than the noise says, which helps to place a cut.
@@ -40,8 +40,9 @@ class Parameters:
     excursion: float = 2.0  # as may one this many times as long that leads back to where it began.
     outlier_share: float = 0.05  # Such a level is measured against the furthest share of the series' other runs.
     standing: float = 3.2  # How many times further it must stray to be reported,
-    first_standing: float = 2.0  # or if the series begins with it,
-    sure_standing: float = 6.0  # and to be confirmed.
+    first_standing: float = 2.0  # to be reported at the series' start,
+    sure_standing: float = 3.5  # to be confirmed,
+    sure_excursion: float = 9.0  # and to be confirmed though it led back.
     sure_gain: float = 2.1  # The gain beyond its cost that confirms a step,
     sure_errors: float = 10.0  # or, since few runs can gain little, its size in standard errors.
     abrupt: float = 2.5  # By how many noise variances a step must fit better than a slope,
@@ -69,7 +70,7 @@ class Parameters:
     clear_step: float = 4.0  # Noises. A smaller step in the history counts as noise.
     yardstick: int = 3  # The largest deviations in the history, whose mean is the yardstick.
     limit: float = 1.8  # Yardsticks from trunk's level that noise may take a run,
-    own_limit: float = 1.6  # and the same without the noise that its suite shares.
+    own_limit: float = 1.63  # and the same without the noise that its suite shares.
     suite_allowance: float = 0.125  # How that grows, squared, with the logarithm of a suite's size.
     head_runs: int = 4  # More runs of the head than this narrow the limit no further, since trunk itself wanders.
     odd_values: float = 0.25  # The share of several runs' values that may disagree with the rest.

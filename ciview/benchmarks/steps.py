@@ -65,8 +65,12 @@ class _Levels:
             standings = self._standings()
             if (cut := self._cut_to_drop(standings)) is None:
                 cuts = range(1, len(self.levels))
+                sure = [
+                    standing >= (P.sure_excursion if self._returns(level) else P.sure_standing)
+                    for level, standing in enumerate(standings)
+                ]
                 ranges = [self._place(cut) for cut in cuts]
-                return [self._step(cut, *ranges[cut - 1], min(standings[cut - 1 : cut + 1])) for cut in cuts]
+                return [self._step(cut, *ranges[cut - 1], sure=sure[cut - 1] and sure[cut]) for cut in cuts]
             del self.bounds[cut], self.levels[cut]
             self.levels[cut - 1] = robust.trimmed_mean(self.runs.values[self.bounds[cut - 1] : self.bounds[cut]])
         return []
@@ -103,13 +107,14 @@ class _Levels:
     def _lasting(self, level: int) -> float:
         """The length from which the level is no burst of outliers."""
         lasting = min(P.lasting, len(self.runs.values) / 4)
+        return P.shortest if self._is_stair(level) else P.excursion * lasting if self._returns(level) else lasting
+
+    def _returns(self, level: int) -> bool:
+        """Whether it leads back to where it began."""
         if level in (0, len(self.levels) - 1):
-            return lasting
-        if self._is_stair(level):
-            return P.shortest
+            return False
         into, out_of = self._rise(level), self._rise(level + 1)
-        returns = abs(into + out_of) < P.undone * max(abs(into), abs(out_of))
-        return P.excursion * lasting if returns else lasting
+        return abs(into + out_of) < P.undone * max(abs(into), abs(out_of))
 
     def _is_stair(self, level: int) -> bool:
         """Whether it lies on the way from one level to another."""
@@ -134,7 +139,7 @@ class _Levels:
             self._gains[key] = min(self.runs.costs(start, end, level).sum() for level in singles) - apart
         return float(self._gains[key] - self.runs.step_costs[at])
 
-    def _step(self, cut: int, earliest: int, latest: int, standing: float) -> Step:
+    def _step(self, cut: int, earliest: int, latest: int, *, sure: bool) -> Step:
         start, at, end = self.bounds[cut - 1 : cut + 2]
         noise = self.runs.noise
         error = math.sqrt(noise[start:at].mean() ** 2 / (at - start) + noise[at:end].mean() ** 2 / (end - at))
@@ -142,7 +147,7 @@ class _Levels:
             P.abrupt_stair if any(map(self._is_stair, (cut - 1, cut))) else P.abrupt
         )
         plain = self._profit(cut) >= P.sure_gain or self._height(cut) >= P.sure_errors * error
-        confirmed = plain and standing >= P.sure_standing and not gradual
+        confirmed = plain and sure and not gradual
         before, after = self.levels[cut - 1 : cut + 1]
         return Step(at, earliest, latest, before, after, error, at - start, end - at, confirmed, gradual)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from ciview.report.comment_layout import bullets, commit_name, paragraphs
 from ciview.review.weekly.findings import Review
-from ciview.text.figures import count, figure, share_with_interval
+from ciview.text.figures import count, duration, figure, share_with_interval
 from ciview.text.markdown import WEB_ADDRESS, markdown_link, markdown_name, markdown_sentence, markdown_text
 
 Row = dict[str, Any]
@@ -85,6 +85,9 @@ def _flaky(row: Row) -> str:
 def _slowdown(row: Row) -> str:
     size = "" if row["change_pct"] is None else f" {share_with_interval('change_pct', row)[0]}"
     unit = f" ({markdown_text(row['unit'])})" if row["unit"] else ""
+    if row["step"]:
+        before, after = duration(row["step_before_s"]), duration(row["step_after_s"])
+        unit = f" ({markdown_name(row['step'])} went from {before} to {after})"
     others = f", and {row['steps'] - 1:,} more" if row["steps"] > 1 else ""
     commit = f", at {commit_name(row['commit'])}" if row["commit"] else ""
     doubt = "" if row["confirmed"] else "; not yet confirmed"

@@ -29,7 +29,7 @@ def without(rows, *columns):
 HISTORIES = {
     "only jobs": (trunk(None, FLAKY), "Flaky, with a flake this week: 1 job"),
     "only benchmarks": (MEASURED, "Not measured: this history has no jobs"),
-    "few benchmark runs": (MEASURED[18:24], "too few runs on trunk to tell"),
+    "few benchmark runs": (MEASURED[18:23], "too few runs on trunk to tell"),
     "no commits or times": (without(trunk("a", FLAKY), "commit", "time", "branch"), "No run has a time"),
     "one run": ([result("a", "K", 0), result("b", ".", 0)], "there is too little to judge"),
     "no failures": (trunk("a", "." * 40), "Nothing failed"),

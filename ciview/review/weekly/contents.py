@@ -202,8 +202,8 @@ class Contents:
         steps = steps.with_columns(
             accepted=pl.col("benchmark").is_in([name for names in held["names"] for name in names]).fill_null(False)
         )
-        order = ("accepted", pl.col("kind") != "benchmark", -pl.col("position"), -pl.col("change_pct").abs())
-        return steps.sort(*order, nulls_last=True, maintain_order=True)
+        order = (pl.col("kind") != "benchmark", -pl.col("position"), ~pl.col("confirmed"), -pl.col("change_pct").abs())
+        return steps.sort("accepted", *order, nulls_last=True, maintain_order=True)
 
     @property
     def slowdowns(self) -> pl.DataFrame:
@@ -213,8 +213,8 @@ class Contents:
             pl.col(
                 "kind", "change_pct", "change_low", "change_high", "unit", "commit", "subject", "time", "owner"
             ).first(),
+            pl.col("confirmed", "step", "step_before_s", "step_after_s").first(),
             pl.col("accepted").all(),
-            pl.col("confirmed").any(),
             what=what.first(),
             where=pl.coalesce("suite", "config").first(),
             steps=pl.len(),
