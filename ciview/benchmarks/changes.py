@@ -16,6 +16,7 @@ from ciview.benchmarks.parameters import PARAMETERS as P
 from ciview.benchmarks.robust import log_to_percent
 from ciview.benchmarks.series import JOB
 from ciview.benchmarks.steps import Step
+from ciview.causes.evidence import short
 
 _FOUND = pl.Schema(
     {
@@ -55,7 +56,11 @@ def find_changes(values: pl.DataFrame | Fit) -> pl.DataFrame:
         ),
     )
     changes = _in_events(weigh_company(changes, points, fitted.commits))
-    return _by_importance(changes).select(_COLUMNS)
+    doubt = pl.when(pl.col("earliest_commit") != pl.col("latest_commit")).then(
+        pl.format("It may lie anywhere from {} to {}.", short("earliest_commit"), short("latest_commit"))
+    )
+    evidence = pl.concat_str("evidence", doubt, separator=" ", ignore_nulls=True).replace("", None)
+    return _by_importance(changes.with_columns(evidence=evidence)).select(_COLUMNS)
 
 
 def _steps(fitted: Fit) -> Iterator[dict[str, Any]]:

@@ -76,7 +76,9 @@ def _refit(fits: list[SeriesFit]) -> list[SeriesFit]:
     in_suite, elsewhere = _company(fits, lambda series: series.suite), _company(fits, lambda series: series.name)
     runs = []
     for index, each in enumerate(fits):
-        series, company = each.series, np.maximum(in_suite[index], elsewhere[index])
+        # In a large suite a few always step somewhere, for reasons of their own.
+        mates = in_suite[index] * np.minimum(in_suite[index] / P.company_share, 1.0)
+        series, company = each.series, np.maximum(mates, elsewhere[index])
         own = series.values - shared[index].noise
         weighed = weigh(own, logarithmic=series.logarithmic, levels=fitted_levels(own, each.steps), company=company)
         runs.append(replace(weighed, measured=series.values))
@@ -96,9 +98,7 @@ def _company(fits: list[SeriesFit], key: Callable[[Series], Hashable]) -> dict[i
             positions = fits[index].series.positions
             # A step at a commit that this series skipped shows at its next run.
             others = everywhere.searchsorted(positions, "right") - stepping[index].searchsorted(positions, "right")
-            share = np.minimum(np.diff(others, prepend=others[0]) / max(len(group) - 1, 1), 1.0)
-            # In a large group a few always step somewhere, for reasons of their own.
-            shares[index] = share * np.minimum(share / P.company_share, 1.0)
+            shares[index] = np.minimum(np.diff(others, prepend=others[0]) / max(len(group) - 1, 1), 1.0)
     return shares
 
 

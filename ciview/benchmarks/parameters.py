@@ -24,13 +24,10 @@ class Parameters:
     candidate_gap: float = 3.0  # and the noises for which an empty stretch between its values counts at most.
     step_cost: float = 7.0  # What a step must gain.
     company: float = 0.05  # Its chance at a commit where all related benchmarks step,
-    company_share: float = 0.3  # and the share of them below which that falls off faster than in proportion.
+    company_share: float = 0.3  # and the share of a suite below which that falls off faster than in proportion.
     outlier_cost: float = 3.2  # The most that one run can speak for a step, so that two steps need five runs,
     far: float = 12.0  # unless it lies this many noises away.
     far_cost: float = 6.0  # Then three are enough.
-    sharpness: float = (
-        2.0  # Most runs lie this much nearer their level than the noise says, which helps to place a cut.
-    )
 
     # What is reported and confirmed
     shortest: int = 3  # Runs on a level.
@@ -74,8 +71,9 @@ class Parameters:
     suite_allowance: float = 0.125  # How that grows, squared, with the logarithm of a suite's size.
     head_runs: int = 4  # More runs of the head than this narrow the limit no further, since trunk itself wanders.
     odd_values: float = 0.25  # The share of several runs' values that may disagree with the rest.
-    gate_power: float = 0.25  # For n benchmarks a decisive change needs n to this power times the limit,
-    gate_ceiling: float = 1.8  # or this factor: noise that is far beyond its limit is seldom so large as well.
+    gate_power: float = 0.285  # Among n benchmarks a decisive change needs n to this power times the limit.
+    gate_ceiling: float = 1.8  # Noise seldom reaches this factor, so a change that does
+    gate_large: float = 0.3  # needs only this share of that power.
     blatant: float = 2.0  # The factor that needs no history.
 
     # Durations

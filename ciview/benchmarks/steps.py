@@ -156,8 +156,7 @@ class _Levels:
         start, end = self.bounds[cut - 1], self.bounds[cut + 1]
         first, last = start + P.shortest, end - P.shortest
         # With no ceiling on the cost, an outlier beside the cut goes to the level that it is nearer.
-        sides = (self.runs.deviations(first, last, level) for level in self.levels[cut - 1 : cut + 1])
-        before, after = (student(P.sharpness * side) for side in sides)
+        before, after = (student(self.runs.deviations(first, last, level)) for level in self.levels[cut - 1 : cut + 1])
         costs = np.append(0, (before - after).cumsum()) + self.runs.step_costs[first : last + 1]
         weights = np.exp(costs.min() - costs).cumsum()
         earliest, latest = (first + weights.searchsorted(weights[-1] * np.array([0.05, 0.95]))).tolist()

@@ -74,7 +74,8 @@ def surprises(history: pl.DataFrame, heads: pl.DataFrame, compared: int) -> dict
         if own is not None and (own_away := own[-1] - raw[-1] + away) and away / own_away >= P.visible:
             limit = min(limit, P.own_limit * allowed * _yardstick(own[:-1]) * away / own_away)
         ceiling = math.log(P.gate_ceiling) if series.logarithmic else math.inf
-        gate = max(limit, min(limit * gate_factor(compared, runs), ceiling))
+        factor = gate_factor(compared, runs)
+        gate = min(max(ceiling, limit * factor**P.gate_large), limit * factor)
         floor = math.log1p(P.least_change) if series.logarithmic else P.least_change * abs(usual)
         found[head["series"]] = Surprise(
             usual, away, float(max(limit, floor)), float(max(gate, floor)), series.logarithmic, len(level)

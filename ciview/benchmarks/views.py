@@ -48,7 +48,7 @@ _NAME = Shape(
     integer("runs_after", "Those on the new"),
     "subject",
     text("author", "The commit's author; null if the cause is `machine`, `drift` or `unknown`"),
-    text("evidence", "What points to the cause, in words; null if only the step itself does"),
+    text("evidence", "What points to the cause, and any doubt about the commit, in words"),
     text("step", "For a config's jobs, the step of them that moved most"),
     number("step_before_s", "Its seconds on the old level"),
     number("step_after_s", "Those on the new"),

@@ -147,6 +147,14 @@ def test_rounding_makes_few_steps(history, rng):
     assert find_changes(history(milliseconds))["confirmed"].sum() <= 1
 
 
+def test_a_faint_step_says_that_its_commit_is_in_doubt(history, steady):
+    table = steady(200)
+    table[100:] *= 1.025
+    (change,) = find_changes(history(table)).to_dicts()
+    assert int(change["earliest_commit"][1:]) <= 100 <= int(change["latest_commit"][1:])
+    assert change["evidence"] == "It may lie anywhere from {earliest_commit} to {latest_commit}.".format(**change)
+
+
 def test_a_gap_widens_the_range_of_commits(history, steady):
     table = steady(100)
     table[50:] *= 1.3
