@@ -65,10 +65,7 @@ class _Levels:
             standings = self._standings()
             if (cut := self._cut_to_drop(standings)) is None:
                 cuts = range(1, len(self.levels))
-                sure = [
-                    standing >= (P.sure_excursion if self._returns(level) else P.sure_standing)
-                    for level, standing in enumerate(standings)
-                ]
+                sure = [standing >= self._sure_standing(level) for level, standing in enumerate(standings)]
                 ranges = [self._place(cut) for cut in cuts]
                 return [self._step(cut, *ranges[cut - 1], sure=sure[cut - 1] and sure[cut]) for cut in cuts]
             del self.bounds[cut], self.levels[cut]
@@ -108,6 +105,10 @@ class _Levels:
         """The length from which the level is no burst of outliers."""
         lasting = min(P.lasting, len(self.runs.values) / 4)
         return P.shortest if self._is_stair(level) else P.excursion * lasting if self._returns(level) else lasting
+
+    def _sure_standing(self, level: int) -> float:
+        is_brief = self.bounds[level + 1] - self.bounds[level] < P.brief
+        return P.sure_excursion if is_brief and self._returns(level) else P.sure_standing
 
     def _returns(self, level: int) -> bool:
         """Whether it leads back to where it began."""
