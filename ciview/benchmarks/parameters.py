@@ -40,7 +40,7 @@ class Parameters:
     first_standing: float = 2.0  # to be reported at the series' start,
     sure_standing: float = 3.5  # to be confirmed,
     sure_excursion: float = 9.0  # and to be confirmed though it led back
-    brief: int = 15  # within this many runs.
+    brief: int = 20  # within this many runs.
     sure_gain: float = 2.1  # The gain beyond its cost that confirms a step,
     sure_errors: float = 10.0  # or, since few runs can gain little, its size in standard errors.
     abrupt: float = 2.5  # By how many noise variances a step must fit better than a slope,
