@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ciview.analysis import Analyses, Analysis
+from ciview.benchmarks.views import comparisons_of
 from ciview.disk.paths import Place, database_path
 from ciview.errors import UsageError
 from ciview.frames import Scope, View
 from ciview.frames.view import FILTERS
-from ciview.review.revision import Revision, revision_of
+from ciview.review.revision import Revision, revision_of, revisions_of
 from ciview.review.trends.long_view import LongView
 from ciview.review.weekly.findings import Review
 from ciview.review.window import WEEK, Window, misreadings, window_of
@@ -66,6 +67,23 @@ class History:
         """The commit that `triage` takes these arguments to mean, with its branch, its merge base and its runs."""
         with database.one_batch(), database.CTRL_C_BUFFER:
             return revision_of(self._analyses().of(self._project).timeline, commit, pr)
+
+    def revisions(self, commit: str | None = None, pr: int | None = None) -> pl.DataFrame:
+        """A row for that commit, or else for every commit from the first tested one on, the newest first.
+
+        `previous` is the trunk commit to compare it with. One that was never tested has no `jobs`.
+        """
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            return revisions_of(self._analyses().of(self._project).timeline, commit, pr)
+
+    def comparisons(self, revisions: pl.DataFrame) -> pl.DataFrame:
+        """For rows of `revisions`, what `compare` says of each measured `commit` against its `previous`.
+
+        Of many trunk commits only the newest are compared: 250, or as many as give 20,000 rows.
+        """
+        with database.one_batch(), database.CTRL_C_BUFFER:
+            analysis = self._analyses().of(self._project)
+            return comparisons_of(analysis.timeline, analysis.benchmark_values, revisions)
 
     def window(self, since: When = None, until: When = None) -> Window:
         """What a review of this window covers, and how far to trust it. By default it is the last seven days."""

@@ -15,6 +15,10 @@ from ciview.timeline.commit_order import in_full
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
 
+# Each commit's noise is judged anew, which is too slow for all of a long trunk. `changes` covers that.
+_TRUNK_COMMITS = 250
+_TRUNK_ROWS = 20_000
+
 _NAME = Shape(
     "a benchmark, or the duration of a test or of a config's jobs",
     text("kind", "`benchmark`, or `duration`, which has a `test` and `config` in place of a benchmark and suite"),
@@ -155,6 +159,21 @@ def compare(
             if found.is_empty():
                 raise UsageError(f"no {column} at these commits matches {wanted!r}")
     return found
+
+
+def comparisons_of(timeline: Timeline, benchmark_values: pl.DataFrame, revisions: pl.DataFrame) -> pl.DataFrame:
+    """Each measured `commit` against its `previous`: all that are off trunk, and the newest on it."""
+    found = [compare.shape.schema.to_frame().with_columns(commit=pl.lit(None, pl.String))]
+    wanted = revisions.filter("measured").drop_nulls("previous").sort("position", descending=True)
+    trunk_commits = trunk_rows = 0
+    for base, head, trunk in wanted.select("previous", "commit", "trunk").rows():
+        if trunk and (trunk_commits >= _TRUNK_COMMITS or trunk_rows >= _TRUNK_ROWS):
+            continue
+        rows = compare.shape.of(compare.function(timeline, benchmark_values, Scope(), base, head))
+        found.append(rows.with_columns(commit=pl.lit(head)))
+        if trunk:
+            trunk_commits, trunk_rows = trunk_commits + 1, trunk_rows + rows.height
+    return pl.concat(found)
 
 
 def measured_in(rows: pl.DataFrame, timeline: Timeline, scope: Scope) -> pl.DataFrame:

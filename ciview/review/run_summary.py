@@ -12,7 +12,7 @@ from ciview.clusters.warnings import SEVERITIES
 from ciview.errors import UsageError
 from ciview.frames import Scope, integer, text, texts, view
 from ciview.frames.columns import int32
-from ciview.review.revision import revision_of
+from ciview.review.revision import Commits, runs_of
 from ciview.settings import ClusterRule
 from ciview.timeline.shapes import ANNOTATIONS, JOB_OF_RUN, RUN, WORST_FIRST
 from ciview.timeline.timeline import Timeline
@@ -33,7 +33,7 @@ _COMMA = re.compile(r", (?![^(\[]*[)\]])")
     terminal="run workflow status duration_s attempts jobs failed_jobs errors warnings commit started_at event",
 )
 def run_summary(
-    timeline: Timeline, scope: Scope, commit: str | None = None, pr: int | None = None, run: str | None = None
+    timeline: Timeline, scope: Scope, commit: Commits | None = None, pr: int | None = None, run: str | None = None
 ) -> pl.DataFrame:
     """Each run of a commit or pull request, or one run, or all: its status, duration and attempts. Newest first.
 
@@ -77,7 +77,7 @@ def run_summary(
     terminal="matrix parameters status duration_s attempts run runner",
 )
 def run_jobs(
-    timeline: Timeline, scope: Scope, commit: str | None = None, pr: int | None = None, run: str | None = None
+    timeline: Timeline, scope: Scope, commit: Commits | None = None, pr: int | None = None, run: str | None = None
 ) -> pl.DataFrame:
     """The jobs of the runs that `run_summary` lists. A matrix's stand together, and those with a failure come first."""
     runs = _runs(timeline, scope, commit, pr, run)
@@ -104,7 +104,7 @@ def run_annotations(
     timeline: Timeline,
     cluster_rules: Sequence[ClusterRule],
     scope: Scope,
-    commit: str | None = None,
+    commit: Commits | None = None,
     pr: int | None = None,
     run: str | None = None,
 ) -> pl.DataFrame:
@@ -123,11 +123,11 @@ def run_annotations(
     )
 
 
-def _runs(timeline: Timeline, scope: Scope, commit: str | None, pr: int | None, run: str | None) -> pl.DataFrame:
+def _runs(timeline: Timeline, scope: Scope, commit: Commits | None, pr: int | None, run: str | None) -> pl.DataFrame:
     """The last attempt of each chosen run; of every run, if none is chosen."""
     runs = timeline.runs.filter(pl.col("run_attempt") == pl.col("run_attempt").max().over("run"))
     if commit is not None or pr is not None:
-        runs = runs.filter(pl.col("run").is_in(revision_of(timeline, commit, pr).runs))
+        runs = runs.join(runs_of(timeline, commit, pr), "run", how="semi")
     if run is not None:
         runs = runs.filter(run=str(run))
         if runs.is_empty():

@@ -10,7 +10,7 @@ from ciview.causes import Causes
 from ciview.errors import UsageError
 from ciview.frames import Scope, number, text, view
 from ciview.frames.scope import listed_in
-from ciview.review.revision import Revision, revision_of
+from ciview.review.revision import Commits, Revision, runs_of
 from ciview.review.triage.excuses import with_categories
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
@@ -42,7 +42,7 @@ def triage(
     causes: Causes,
     unstable: Sequence[str],
     scope: Scope,
-    commit: str | None = None,
+    commit: Commits | None = None,
     pr: int | None = None,
 ) -> pl.DataFrame:
     """Each job and test that is not green on a commit, or on a pull request's newest: new, or excused and why.
@@ -50,13 +50,16 @@ def triage(
     `test` and `owner` leave out jobs that died before such a test ran. A filter that matches nothing is an error, so
     that a misspelt name opens no gate.
     """
-    own = pl.col("run").is_in(revision_of(timeline, commit, pr).runs)
-    runs, jobs = timeline.runs.filter(own), outcomes.jobs.filter(own)
+    own = runs_of(timeline, commit, pr)
+    runs, jobs = (
+        each.drop("commit").join(own, "run", maintain_order="left") for each in (timeline.runs, outcomes.jobs)
+    )
     tries = _tries(jobs)
     merged = timeline.pull_requests.filter(outcome="merged")["pr"].to_list()
     failed = _standing(with_categories(_failures(tries, outcomes, causes), outcomes, causes, merged))
     rows = pl.concat([failed, _unfinished(tries), _silent_runs(runs, jobs)], how="diagonal_relaxed")
-    rows = rows.join(tries.select("job_id", "gating", "may_fail", "missing", "results_missing"), "job_id", how="left")
+    about = tries.select("commit", "job_id", "gating", "may_fail", "missing", "results_missing")
+    rows = rows.join(about, ["commit", "job_id"], how="left", maintain_order="left")
     rows = _summed_up(_with_unstable(rows.with_columns(pl.col("derived").fill_null(False)), unstable))
     rows = _narrowed(triage.shape.of(rows), runs, jobs, outcomes.named, scope)
     return rows.sort("derived", _urgency, "job", "test", "run", "job_id")
@@ -81,43 +84,45 @@ def blocks(triage: pl.DataFrame, revision: Revision) -> bool:
 
 
 def _tries(jobs: pl.DataFrame) -> pl.DataFrame:
-    """Each job's tries since it last passed, in order. They share a `first_job_id`."""
+    """Each job's tries on a commit since it last passed, in order. They share a `first_turn`."""
     # Runs that ciview only assumed may be two platforms, so neither replaces the other.
-    same_job = pl.struct("workflow", "event", "config", "job", "job_index", pl.when("run_is_assumed").then("run"))
+    assumed = pl.when("run_is_assumed").then("run")
+    same_job = pl.struct("commit", "workflow", "event", "config", "job", "job_index", assumed)
     status, turn = pl.col("status"), pl.col("turn")
     jobs = (
         jobs.filter(status != "skipped")
-        .sort(pl.col("time").min().over("run"), "run", "run_attempt", "job_attempt")
-        .with_columns(first_job_id=pl.col("job_id").first().over(same_job), turn=pl.int_range(pl.len()))
+        .sort(pl.col("time").min().over("run"), "run", "run_attempt", "job_attempt", maintain_order=True)
+        .with_columns(turn=pl.int_range(pl.len()))
+        .with_columns(first_turn=turn.first().over(same_job))
     )
     # A cancelled try undoes nothing.
-    jobs = jobs.filter((status != "cancelled") | ~status.is_in(["passed", "failed"]).any().over("first_job_id"))
-    jobs = jobs.filter(turn >= turn.filter(status == "passed").max().over("first_job_id").fill_null(0))
-    last = turn == turn.max().over("first_job_id")
-    jobs = jobs.with_columns(last=last, failed_before=(status == "failed").any().over("first_job_id"))
+    jobs = jobs.filter((status != "cancelled") | ~status.is_in(["passed", "failed"]).any().over("first_turn"))
+    jobs = jobs.filter(turn >= turn.filter(status == "passed").max().over("first_turn").fill_null(0))
+    last = turn == turn.max().over("first_turn")
+    jobs = jobs.with_columns(last=last, failed_before=(status == "failed").any().over("first_turn"))
     # A passing try that is followed by others has had its say.
-    return jobs.filter(last | ((status != "passed") & (status.last().over("first_job_id") != "pending")))
+    return jobs.filter(last | ((status != "passed") & (status.last().over("first_turn") != "pending")))
 
 
 def _failures(tries: pl.DataFrame, outcomes: Outcomes, causes: Causes) -> pl.DataFrame:
     """Those that no later try of their job has passed. A re-run that dies before it reaches a test clears nothing."""
-    failures = causes.failures.filter(pl.col("passed_at").is_null())
-    failures = failures.join(tries.select("job_id", "first_job_id", "turn", "last"), "job_id")
+    failures = causes.failures.filter(pl.col("passed_at").is_null()).drop("commit")
+    failures = failures.join(tries.select("commit", "job_id", "first_turn", "turn", "last"), "job_id")
     later = (
-        failures.select("first_job_id", "series", "turn")
+        failures.select("first_turn", "series", "turn")
         .unique()
-        .join(tries.select("first_job_id", "execution", at="turn"), "first_job_id")
+        .join(tries.select("first_turn", "execution", at="turn"), "first_turn")
     )
     later = later.filter(pl.col("at") > pl.col("turn"))
     passed = later.filter(pl.Series(outcomes.passed.has(later["series"], later["execution"])))
-    return failures.join(passed, ["first_job_id", "series", "turn"], how="anti")
+    return failures.join(passed, ["first_turn", "series", "turn"], how="anti")
 
 
 def _standing(failures: pl.DataFrame) -> pl.DataFrame:
     """One failure for each series and job: its last, unless an earlier one cannot be excused."""
     failures = failures.filter(pl.col("last") | ~pl.col("derived"))
     blame = pl.col("category").is_in(BLOCKING), pl.col("category") == "new"
-    return failures.sort(*blame, "turn", "attempt", "cluster").unique(["first_job_id", "series"], keep="last")
+    return failures.sort(*blame, "turn", "attempt", "cluster").unique(["first_turn", "series"], keep="last")
 
 
 def _unfinished(tries: pl.DataFrame) -> pl.DataFrame:
@@ -127,7 +132,7 @@ def _unfinished(tries: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("It had not finished when it was last pulled or loaded."))
     )  # fmt: skip
     return tries.filter("last", pl.col("status").is_in(["cancelled", "pending"])).select(
-        *("job", "config", "url", "commit", "run", "run_attempt", "job_id", "first_job_id"),
+        *("job", "config", "url", "commit", "run", "run_attempt", "job_id", "first_turn"),
         level=pl.when(pl.col("job_test").is_null()).then(pl.lit("job")).otherwise(pl.lit("test")),
         test="job_test",
         category="status",
@@ -137,9 +142,11 @@ def _unfinished(tries: pl.DataFrame) -> pl.DataFrame:
 
 def _silent_runs(runs: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
     """Runs that are not green though no job's last try says so, such as one whose workflow file is invalid."""
-    runs = runs.sort(pl.col("time").min().over("run"), "run", "run_attempt").unique(["workflow", "event"], keep="last")
-    jobs = jobs.join(runs, "run", how="semi").filter(pl.col("status") != "skipped")
-    jobs = jobs.sort("run_attempt", "job_attempt").unique(["run", "job", "config", "job_index"], keep="last")
+    runs = runs.sort(pl.col("time").min().over("run"), "run", "run_attempt")
+    runs = runs.unique(["commit", "workflow", "event"], keep="last")
+    jobs = jobs.join(runs, "run", how="semi", maintain_order="left").filter(pl.col("status") != "skipped")
+    jobs = jobs.sort("run_attempt", "job_attempt", maintain_order=True)
+    jobs = jobs.unique(["run", "job", "config", "job_index"], keep="last")
     pending, red = pl.col("status") == "pending", pl.col("status").is_in(["failed", "cancelled"])
     tolerated = (pl.col("status") == "failed") & pl.col("may_fail").eq_missing(True)
     waiting, stopped = (jobs.filter(kind)["run"].to_list() for kind in (pending, red & ~tolerated))
@@ -173,7 +180,7 @@ def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
     tests = (
         rows.filter(~pl.col("derived"))
         .sort(_urgency, "test")
-        .group_by("first_job_id")
+        .group_by("first_turn")
         .agg(
             pl.col("evidence", "evidence_url").first().name.prefix("its_"),
             worst=pl.col("category").first(),
@@ -183,7 +190,7 @@ def _summed_up(rows: pl.DataFrame) -> pl.DataFrame:
             .otherwise(pl.col("confidence").min()),
         )
     )
-    rows = rows.join(tests, "first_job_id", how="left")
+    rows = rows.join(tests, "first_turn", how="left")
     sums_up = pl.col("derived") & pl.col("worst").is_not_null()
     rolls_up = pl.col("derived") & pl.col("worst").is_null() & pl.col("gating").eq_missing(False)
     subject = pl.when(red_tests=1).then(pl.lit("Its one failed test"))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
-
 import polars as pl
 
 from ciview.causes import Causes
@@ -11,22 +9,25 @@ from ciview.causes.evidence import short
 from ciview.causes.parameters import PARAMETERS
 from ciview.clusters.masking import mask
 from ciview.clusters.wording import is_telling
+from ciview.review.triage.witnesses import with_witnesses
 from ciview.timeline.outcomes import Outcomes
 
-_SAME_INCIDENT = timedelta(hours=24)
 _CATEGORY_OF = {"breakage": "broken_trunk", "flake": "flaky", "change": "new"}
 _trunk = pl.col("trunk")
 _PLACE = ("commit_key", "topic_branch", "trunk", "position", "time_rank", "code_start", "code_stop", "base")
 
 
 def with_categories(own: pl.DataFrame, outcomes: Outcomes, causes: Causes, merged: list[int]) -> pl.DataFrame:
-    """One commit's failures, with `category`, `confidence`, `evidence`, `compared_with` and `witness_url`.
+    """Some commits' failures, with `category`, `confidence`, `evidence`, `compared_with` and `witness_url`.
 
     `merged` is the pull requests that landed.
     """
-    own = _placed(own, outcomes).with_row_index("row")
-    others = _placed(causes.failures.join(own, "cluster", how="semi"), outcomes)
-    own = _with_witnesses(_with_base(own, outcomes, causes), others, causes.breakages, merged)
+    own = _placed(own, outcomes)
+    others = _placed(causes.failures.join(own, "cluster", how="semi", maintain_order="left"), outcomes)
+    own = with_witnesses(_with_base(own, outcomes, causes), others, merged).with_columns(
+        external=pl.col("breakage").is_in(causes.breakages.filter("external")["breakage"].to_list()).fill_null(False),
+        tries=pl.col("execution").n_unique().over("commit", "name", "cluster"),
+    )
     own = _decided(own)
     category, at = pl.col("category"), pl.col("compared_with")
     stand_in = pl.when(~_trunk, category.is_in(["new", "broken_trunk", "unknown"]), at.ne_missing(pl.col("base")))
@@ -131,49 +132,4 @@ def _with_base(own: pl.DataFrame, outcomes: Outcomes, causes: Causes) -> pl.Data
     )
     return own.join(at_base, ["series", "base_execution"], how="left", maintain_order="left").with_columns(
         base_alike=pl.col("base_signatures").list.contains(pl.col("signature")).fill_null(False),
-    )
-
-
-def _with_witnesses(
-    own: pl.DataFrame, others: pl.DataFrame, breakages: pl.DataFrame, merged: list[int]
-) -> pl.DataFrame:
-    """Failures in the same way, on other code than this commit's and its branch's."""
-
-    def theirs(name: str) -> pl.Expr:
-        return pl.col(f"{name}_right")
-
-    facts = ("signature", "name", "series", "cause", "time", "url", *_PLACE)
-    outside = (theirs("commit_key") != pl.col("commit_key")) & (
-        theirs("topic_branch") != pl.col("topic_branch")
-    ).fill_null(True)
-    # A change that went on to break trunk must not be excused by the breakage that it caused.
-    earlier = (
-        pl.when(_trunk & theirs("trunk"))
-        .then(theirs("position") < pl.col("position"))
-        .otherwise(
-            (theirs("time_rank") < pl.col("time_rank")) | (theirs("trunk") & (theirs("position") <= pl.col("position")))
-        )
-    )
-    broke = (theirs("cause") == "breakage") & (theirs("series") == pl.col("series")) & earlier
-    broke &= theirs("breakage").eq_missing(pl.col("breakage"))
-    flaked = (theirs("cause") == "flake") & (earlier | ~theirs("trunk") | _trunk | ~pl.col("landed"))
-    mine = own.select("row", "breakage", *facts, landed=pl.col("pr").is_in(merged).fill_null(False))
-    pairs = mine.join(others.select("breakage", *facts), ["signature", "name"]).filter(outside)
-    seen = pairs.sort(theirs("time_rank")).group_by("row").agg(
-        broke_before=broke.any(),
-        flaked_elsewhere=flaked.any(),
-        breakage_url=theirs("url").filter(broke).last(),
-        flake_url=theirs("url").filter(flaked).last(),
-    )  # fmt: skip
-    incidents = own.select("cluster", "commit_key", "topic_branch", "time").unique()
-    incidents = incidents.join(others.select(*incidents.columns, "cause").unique(), "cluster").filter(outside)
-    shared = incidents.filter((theirs("time") - pl.col("time")).abs() <= _SAME_INCIDENT)["cluster"]
-    outages = incidents.filter(cause="infrastructure")["cluster"]
-    external = breakages.filter("external")["breakage"]
-    return own.join(seen, "row", how="left", maintain_order="left").with_columns(
-        pl.col("broke_before", "flaked_elsewhere").fill_null(False),
-        external=pl.col("breakage").is_in(external.to_list()).fill_null(False),
-        hit_others=pl.col("cluster").is_in(shared.to_list()),
-        outage_elsewhere=pl.col("cluster").is_in(outages.to_list()),
-        tries=pl.col("execution").n_unique().over("name", "cluster"),
     )
