@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from ciview.errors import UsageError
 from ciview.history import History
 from ciview.records import Batch, Document, Job, Origin, Run
+from ciview.review.triage import witnesses
 from ciview.review.triage.categories import blocks
 from ciview.store.database import Store
 from ciview.store.writer import Writer
@@ -160,6 +163,24 @@ def test_a_run_that_is_not_green_shows_unless_a_jobs_last_try_says_why(tmp_path,
 
 def test_on_trunk_the_first_bad_commit_answers_for_a_breakage(ci):
     assert [sorted_out(ci, commit=sha(run))["broken"] for run in ("m10", "m11")] == ["new", "broken_trunk"]
+
+
+@pytest.mark.parametrize("view", ["triage", "run_summary", "run_jobs"])
+def test_many_commits_get_the_rows_that_each_gets_alone(ci, view):
+    answer, commits = getattr(ci, view), ci.commits()["commit"].sort()
+    together = answer(commit=[*commits, sha("never run")]).sort("commit", maintain_order=True)
+    assert together["commit"].n_unique() > 30
+    assert_frame_equal(together, pl.concat(answer(commit=commit) for commit in commits))
+    assert_frame_equal(answer(commit=[]), together.clear())
+    assert_frame_equal(answer(commit=pl.Series([sha("first")]), pr=24), answer(commit=sha("first"), pr=24))
+
+
+def test_witnesses_are_the_same_however_few_are_held_at_once(ci, monkeypatch):
+    commits = ci.commits()["commit"]
+    at_once = ci.triage(commit=commits)
+    monkeypatch.setattr(witnesses, "_PAIRS", 1)
+    assert at_once["witness_url"].count() > 10
+    assert_frame_equal(ci.triage(commit=commits), at_once)
 
 
 @pytest.mark.parametrize("chosen", [{}, {"pr": 999}, {"commit": "0000000"}, {"commit": ""}])
