@@ -25,6 +25,7 @@ TRIED_JOBS = Shape(
     flag("last_try", "It is the last"),
     flag("follows_unseen", "It is the first try that is held, but of a later attempt"),
     flag("is_rerun", "It repeats a try that passed or failed, or that is not held"),
+    number("hourly_price", "The price of an hour of it; null if none matches"),
     number("rerun_s", "Its duration, if it is a re-run"),
     number("rerun_cost", "The price of that"),
 )
@@ -59,7 +60,7 @@ class Builds:
     builds: pl.DataFrame
     losses: pl.DataFrame
     unseen: pl.DataFrame
-    priced: bool
+    priced: bool  # Some job has a price.
 
     def within(self, scope: Scope) -> pl.DataFrame:
         """The builds that began in the window, and have a job of the scope's branch, workflow and config."""
@@ -97,13 +98,14 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
         first_try=every == pl.coalesce(tried.min(), every.max()).over(JOB_OF_RUN),
         last_try=every == pl.coalesce(tried.max(), every.max()).over(JOB_OF_RUN),
         follows_unseen=follows_unseen,
+        hourly_price=_hourly_price(prices),
         is_rerun=tried.is_not_null() & (follows_unseen | (every > tried.min().over(JOB_OF_RUN))),
     )
     rerun_s = pl.when("is_rerun").then("duration_s")
     jobs = jobs.with_columns(
         build_time=pl.col("time").min().over("build"),
         rerun_s=rerun_s,
-        rerun_cost=rerun_s / 3600 * _hourly_price(prices),
+        rerun_cost=rerun_s / 3600 * pl.col("hourly_price"),
     )
     # A run's re-runs are charged evenly to the jobs that failed its first try, and within those to their failures.
     red = jobs.with_columns(pl.col("rerun_s", "rerun_cost").sum().over("run")).filter(
@@ -119,7 +121,8 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     builds = BUILDS.of(_builds(jobs, causes))
     unseen = jobs.filter(pl.col("is_rerun") | pl.col("follows_unseen")).join(losses, "run", how="anti")
     unseen = unseen.join(builds.select("build", lost=pl.col("outcome").eq_missing("unknown")), "build")
-    return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), bool(prices))
+    priced = jobs["hourly_price"].count() > 0
+    return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), priced)
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -22,6 +22,8 @@ from ciview.review.window import WEEK
 from ciview.text.figures import count
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
+from ciview.timing.spend import covered_from
+from ciview.timing.waits import AWAITED, wait_lengths
 
 _WINDOWS = 8
 
@@ -33,6 +35,8 @@ _NEEDS = {
     "pull requests blocked by flakes": "needs runs of pull requests",
     "machine time on re-runs": "needs jobs' durations: ciview pull",
     "benchmark regressions": "needs benchmark values",
+    "median wait in minutes": "needs jobs' times and durations, in builds that were not scheduled",
+    "machine time": "needs jobs' durations: ciview pull",
 }
 
 
@@ -53,7 +57,7 @@ class _Window:
     text("figure", "Its name"),
     number("value", "Its value in the window; null where the history cannot give it"),
     number("previous", "The same in the window before"),
-    text("unit", "`%`, `hours`, `count` or `money`"),
+    text("unit", "`%`, `hours`, `minutes`, `count` or `money`"),
     text("detail", "What it counts, or what it lacks, in words"),
     Column(pl.List(pl.Float64), "history", "Its last eight windows, the oldest first"),
     text("cause", "For a count of the builds that one cause lost, that cause"),
@@ -147,6 +151,28 @@ def summary(
     silent = without_results(jobs, builds.jobs)
     add("jobs without results", "count", jobs.filter(pl.col("tests_passed") > 0), lambda w: w.of(silent).height)
     add("benchmark regressions", "count", values, lambda w: w.of(slower).height)
+    awaited = wait_lengths(timeline, builds, replace(scope, since=windows[0].start)).filter(AWAITED)
+    add(
+        "median wait in minutes",
+        "minutes",
+        awaited,
+        lambda w: w.of(awaited).select(pl.median("wait_s") / 60).item(),
+        f"from trigger to last result, in {count(windows[-1].of(awaited).height, 'build')}",
+    )
+    spent, first = timed.select("time", "duration_s", "hourly_price"), covered_from(builds.jobs)
+
+    def in_all(per_hour: pl.Expr, window: _Window) -> float | None:
+        """An earlier window that the history only partly covers would seem cheap."""
+        amounts = window.of(spent).select(pl.col("duration_s") / 3600 * per_hour).to_series()
+        covered = window.last or (first and window.start and first <= window.start)
+        return float(amounts.sum()) if covered and amounts.count() else None
+
+    in_window = windows[-1].of(spent)
+    add("machine time", "hours", spent, partial(in_all, pl.lit(1)), f"in {count(in_window.height, 'job')}")
+    if builds.priced:
+        unpriced = in_window["hourly_price"].null_count()
+        gap = f"no price matches {count(unpriced, 'job')}" if unpriced else None
+        add("cost of machine time", "money", spent, partial(in_all, pl.col("hourly_price")), gap, gap)
     return pl.DataFrame(rows, summary.shape.schema, strict=False).with_columns(pl.col("value", "previous").round(6))
 
 

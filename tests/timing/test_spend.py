@@ -1,0 +1,104 @@
+import polars as pl
+import pytest
+
+import ciview
+from tests.histories import load
+from tests.timing.jobs import DAY, configure, github_run, job
+
+WASTE = "wasted_hours rerun_hours timed_out_hours superseded_hours after_loss_hours"
+
+
+def minutes(ci, columns, by="config", **filters):
+    rows = ci.spend(by, **filters).with_columns((pl.col("^.*hours$") * 60).round(2))
+    return {name: tuple(rest) for name, *rest in rows.select("name", *columns.split()).rows()}
+
+
+def test_each_minute_is_wasted_in_one_way(ci):
+    own = {"pr": 7, "branch": "topic"}
+    load(
+        ci,
+        job("lint", 0, 10, "failed", **own),
+        job("test", 0, 60, **own),
+        job("docs", 0, 40, "cancelled", **own),
+        job("lint", 40, 10, commit=1, **own),
+        job("lint", 70, 10, "failed", run_attempt=2, **own),
+    )
+    assert minutes(ci, WASTE) == {"test": (50, 0, 0, 20, 30), "docs": (40, 0, 0, 40, 0), "lint": (10, 10, 0, 0, 0)}
+    assert ci.spend()["rerun_hours"].sum() == ci.costs()["rerun_hours"].sum()
+
+
+def test_a_newer_commit_of_trunk_supersedes_only_what_it_cancels(ci):
+    load(ci, job("a", 0, 60), job("b", 0, 30, "cancelled"), job("a", 30, 5, commit=1), job("c", 30, 5, "cancelled", 1))
+    assert minutes(ci, "wasted_hours superseded_hours") == {"a": (0, 0), "b": (30, 30), "c": (0, 0)}
+
+
+def test_what_ran_beside_a_failure_that_a_re_run_mended_was_of_use(ci):
+    load(ci, job("a", 0, 10, "failed"), job("b", 0, 60), job("a", 70, 10, run_attempt=2))
+    github_run(ci, 1, 100, 160, [("a", 100, "failure", {"x": 10}), ("b", 100, "success", {"x": 60})], 1, "failure")
+    github_run(ci, 1, 170, 180, attempt=2)
+    assert ci.spend()["after_loss_hours"].sum() == 0
+
+
+def test_steps_have_the_waste_of_their_own_minutes(ci):
+    jobs = [("a", 0, "timed_out", {"hang": 30}), ("b", 0, "success", {f"get {'a' * 40}": 20, "test": 40})]
+    github_run(ci, 1, 0, 60, jobs, conclusion="failure")
+    found = minutes(ci, "hours timed_out_hours after_loss_hours", "step")
+    assert found == {"test": (40, 0, 30), "hang": (30, 30, 0), "get …": (20, 0, 0)}
+
+
+def test_a_cost_is_null_without_a_price(ci):
+    load(ci, job("a", 0, 60, "failed"), job("a", 70, 60, run_attempt=2), job("b", 0, 30))
+    for prices in ("", "[prices]\nnonesuch = 2\n"):
+        configure(ci, prices)
+        assert minutes(ci, "cost wasted_cost unpriced_hours") == dict.fromkeys("ab", (None, None, None))
+        assert ci.costs()["rerun_cost"].count() == ci.summary().filter(unit="money").height == 0
+    configure(ci, "[prices]\na = 2\n")
+    assert minutes(ci, "cost wasted_cost unpriced_hours") == {"a": (4, 2, 0), "b": (None, None, 30)}
+    assert minutes(ci, "cost unpriced_hours", "workflow") == {"none": (4, 30)}
+
+
+def test_the_window_before_counts_only_where_the_history_covers_it(ci):
+    load(
+        ci, [job(name, day * DAY, 10 + day, commit=day) for name, day in (("old", 0), ("old", 3), ("a", 4), ("a", 14))]
+    )
+    load(ci, job("new", 13 * DAY, 5, commit=13), job("untimed", 13 * DAY, None, commit=13))
+    columns = "hours previous_hours mean_s previous_mean_s"
+    assert minutes(ci, columns, since="7d") == {
+        "a": (24, 14, 24 * 60, 14 * 60),
+        "new": (5, 0, 300, None),
+        "old": (0, 23, None, 690),
+        "untimed": (None, None, None, None),
+    }
+    assert minutes(ci, "previous_hours", since="7d", config="new") == {"new": (0,)}
+    assert ci.spend(since="8d")["previous_hours"].count() == ci.spend()["previous_hours"].count() == 0
+
+
+def test_owners_share_a_job_by_their_tests_time(ci):
+    configure(ci, '[owners]\n"db*" = "ann"\n"ui*" = "bob"\nlint = "bob"\n')
+    tests = [job("unit", 0, length, test=test) for test, length in (("db1", 10), ("db2", 20), ("ui1", 10))]
+    load(ci, job("unit", 0, 60), job("lint", 0, 5), job("docs", 0, 2))
+    load(ci, [{key: value for key, value in row.items() if key != "queued_s"} for row in tests])
+    assert minutes(ci, "hours times", "owner") == {"ann": (45, 1), "bob": (20, 2), "none": (2, 1)}
+    assert minutes(ci, "hours", "owner", owner="ann") == {"ann": (45,)}
+    assert minutes(ci, "hours wasted_hours", "test", owner="ann") == {"db2": (20, None), "db1": (10, None)}
+
+
+def test_a_runner_with_no_pool_keeps_its_name(ci):
+    load(ci, [job("a", n, 1, commit=n, runner=runner) for n, runner in enumerate(["gpu-1", "gpu-1", "gpu-2", None])])
+    assert minutes(ci, "times", "runner") == {"gpu-1": (2,), "gpu-2": (1,), "none": (1,)}
+
+
+def test_an_unknown_grouping_is_refused(ci):
+    load(ci, job("a", 0, 1))
+    with pytest.raises(ciview.UsageError, match="cannot be by 'colour'; it can be by config, step"):
+        ci.spend("colour")
+
+
+@pytest.mark.parametrize("by", ["config", "step", "workflow", "runner", "owner"])
+def test_totals_of_the_demo_equal_plain_sql(home, by):
+    demo = ciview.History(home / "data/demo/demo.duckdb")
+    spent = demo.spend(by)
+    assert spent["hours"].sum() == pytest.approx(demo.sql("select sum(duration_s) / 3600 from jobs").item())
+    assert spent["rerun_hours"].sum() == pytest.approx(demo.costs()["rerun_hours"].sum())
+    assert (spent["wasted_hours"] <= spent["hours"]).all()
+    assert spent.height < 20  # Not a row for each of GitHub's machines.
