@@ -11,7 +11,8 @@ from ciview.causes import DECISIVE_FIRST, Causes
 from ciview.causes.shapes import FAILURES
 from ciview.frames import Scope, Shape, flag, matches, number, text, texts, time
 from ciview.timeline.outcomes import Outcomes
-from ciview.timeline.shapes import EXECUTED_JOBS, JOB_OF_RUN, WORST_FIRST
+from ciview.timeline.shapes import EXECUTED_JOBS, JOB_OF_RUN, RUN, WORST_FIRST
+from ciview.timeline.timeline import Timeline
 
 # A loss belongs to the window in which its build began, or a row could lose more builds than the window has.
 _BUILD_TIME = time("build_time", "When its build began")
@@ -123,6 +124,12 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     unseen = unseen.join(builds.select("build", lost=pl.col("outcome").eq_missing("unknown")), "build")
     priced = jobs["hourly_price"].count() > 0
     return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), priced)
+
+
+def unheld_reruns(timeline: Timeline, jobs: pl.DataFrame) -> pl.DataFrame:
+    """The later attempts of these jobs' runs, of which no job is held. Beside one, no hours on re-runs is not zero."""
+    unheld = timeline.runs.filter(pl.col("run_attempt") > 1).join(timeline.jobs, RUN, how="anti")
+    return unheld.join(jobs, "run", how="semi")
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import polars as pl
 
 from ciview.causes import CAUSES, Causes
-from ciview.flakiness.builds import Builds
+from ciview.flakiness.builds import Builds, unheld_reruns
 from ciview.frames import Scope, integer, view
+from ciview.timeline.timeline import Timeline
 
 
 @view(
@@ -18,11 +19,12 @@ from ciview.frames import Scope, integer, view
     "prs_blocked ejections rerun_hours rerun_cost",
     terminal="cause builds_lost failures prs_blocked rerun_hours rerun_cost ejections",
 )
-def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
+def costs(timeline: Timeline, causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
     """What each cause cost: builds, pull requests, and machine time on re-runs.
 
     A filter counts a lost build only where it keeps a failure with the cause that lost it. A re-run of
-    what is not known to have failed counts under `unknown`.
+    what is not known to have failed counts under `unknown`. Hours and cost are null if there were re-runs,
+    but none of their jobs is held.
     """
     failures = scope.narrow(causes.failures).filter(~pl.col("derived"))
     harmed = builds.lost_in(scope).with_columns(lost=True)
@@ -41,5 +43,7 @@ def costs(causes: Causes, builds: Builds, scope: Scope) -> pl.DataFrame:
     lost = within.group_by(cause="outcome").len("builds_lost")
     for more in (lost, failures.group_by("cause").len("failures"), harm):
         found = found.join(more, "cause", how="left", maintain_order="left")
-    found = found.fill_null(0)
-    return builds.as_measured(found).sort("builds_lost", descending=True, maintain_order=True)
+    found = builds.as_measured(found.fill_null(0))
+    if not found["rerun_hours"].sum() and unheld_reruns(timeline, builds.jobs.join(harmed, "build", how="semi")).height:
+        found = found.with_columns(rerun_hours=None, rerun_cost=None)
+    return found.sort("builds_lost", descending=True, maintain_order=True)

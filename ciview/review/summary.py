@@ -12,7 +12,7 @@ import polars as pl
 from ciview.benchmarks import Fit, find_changes
 from ciview.benchmarks.views import measured_in
 from ciview.causes import CAUSES
-from ciview.flakiness.builds import Builds
+from ciview.flakiness.builds import Builds, unheld_reruns
 from ciview.flakiness.untested import without_results
 from ciview.frames import Scope, integer, number, text, view
 from ciview.frames.columns import Column
@@ -131,8 +131,7 @@ def summary(
         lambda w: w.of(flaked)["pr"].n_unique(),
         f"of {tested}",
     )
-    unheld = timeline.runs.filter(pl.col("run_attempt") > 1).join(timeline.jobs, ["run", "run_attempt"], how="anti")
-    unheld, timed = unheld.join(jobs, "run", how="semi"), jobs.drop_nulls("duration_s")
+    unheld, timed = unheld_reruns(timeline, jobs), jobs.drop_nulls("duration_s")
 
     def on_reruns(column: str, per: int, window: _Window) -> float | None:
         spent = window.of(jobs)[column].sum() / per

@@ -7,7 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from ciview.errors import UsageError
-from ciview.flakiness.builds import Builds
+from ciview.flakiness.builds import Builds, unheld_reruns
 from ciview.frames import Scope, integer, number, text, view
 from ciview.store.durations import seconds_of_tests
 from ciview.timeline.outcomes import Outcomes
@@ -28,7 +28,7 @@ _HOSTED = r"^(?:GitHub Actions \d+|Hosted Agent)$"  # GitHub's own machines, who
     number("previous_hours", "Its hours in the window before; null unless the history covers that"),
     number("previous_cost", "Their cost"),
     number("wasted_hours", "The hours that bought nothing: the sum of the next four. Null for a test"),
-    number("rerun_hours", "Those in jobs that were run again"),
+    number("rerun_hours", "Those in jobs that were run again; null if there were re-runs, but none is held"),
     number("timed_out_hours", "Those in other jobs that ran out of time"),
     number("superseded_hours", "Those spent on a commit that a newer one had replaced. Null for a test"),
     number("after_loss_hours", "Those after a failure in the same run that no re-run mended. Null for a test"),
@@ -56,7 +56,9 @@ def spend(timeline: Timeline, outcomes: Outcomes, builds: Builds, scope: Scope, 
         parts = _by_owner(jobs, timeline, outcomes, scope)
     else:
         parts = _whole(jobs).with_columns(name=_machine() if by == "runner" else by)
-    return _totals(parts, ["name"], jobs, covered=covered, priced=builds.priced)
+    totals, current = _totals(parts, ["name"], jobs, covered=covered, priced=builds.priced), jobs.filter("now")
+    unknown = not current["is_rerun"].any() and unheld_reruns(timeline, current).height
+    return totals.with_columns(rerun_hours=None) if unknown else totals
 
 
 @view(

@@ -39,6 +39,14 @@ def test_what_ran_beside_a_failure_that_a_re_run_mended_was_of_use(ci):
     assert ci.spend()["after_loss_hours"].sum() == 0
 
 
+def test_re_runs_whose_jobs_are_not_held_did_not_cost_nothing(ci):
+    configure(ci, '[prices]\n"*" = 2\n')
+    github_run(ci, 1, 0, 30, [("a", 0, "failure", {"x": 30})], conclusion="failure")
+    assert (ci.spend()["rerun_hours"].item(), set(ci.costs()["rerun_cost"])) == (0, {0})
+    github_run(ci, 1, 40, 70, attempt=2)
+    assert (ci.spend()["rerun_hours"].item(), set(ci.costs()["rerun_cost"])) == (None, {None})
+
+
 def test_steps_have_the_waste_of_their_own_minutes(ci):
     jobs = [("a", 0, "timed_out", {"hang": 30}), ("b", 0, "success", {f"get {'a' * 40}": 20, "test": 40})]
     github_run(ci, 1, 0, 60, jobs, conclusion="failure")
