@@ -4,6 +4,10 @@
 class CiviewError(Exception):
     """An input, a request or the database failed."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [str(self)]
+
 
 class UsageError(CiviewError):
     """An argument or a setting is wrong."""

@@ -15,11 +15,12 @@ import polars as pl
 
 from ciview.analysis import Analyses, Analysis
 from ciview.benchmarks.views import comparisons_of
-from ciview.disk.paths import Place, database_path
+from ciview.disk.paths import DEMO_DATABASE, Place, database_path, own_database
 from ciview.errors import UsageError
 from ciview.frames import Scope, View
 from ciview.frames.view import FILTERS
 from ciview.review.revision import Revision, revision_of, revisions_of
+from ciview.review.time_view import TimeView
 from ciview.review.trends.long_view import LongView
 from ciview.review.weekly.findings import Review
 from ciview.review.window import WEEK, Window, misreadings, window_of
@@ -113,6 +114,10 @@ class History:
     def long_view(self, since: When = "52w", until: When = None) -> LongView:
         """The rows and sentences of the notebook `trends`."""
         return LongView(self.window(since, until), lambda name, **filters: self._view(VIEWS[name], **filters))
+
+    def time_view(self, since: When = None, until: When = None, **filters: str | None) -> TimeView:
+        """The rows and sentences of the notebook `time`. Each filter narrows the views that take it."""
+        return TimeView(self.window(since, until), {key: value for key, value in filters.items() if value}, self._view)
 
     def notes(self) -> list[str]:
         """What a reader of any view should know: that the data is simulated, or that no trunk was found."""
@@ -260,12 +265,16 @@ def open(
     if path is None:  # `ciview lab` and `ciview report` pass their options on in this way.
         project = project or os.environ.get("CIVIEW_PROJECT") or None
         settings = settings or os.environ.get("CIVIEW_SETTINGS")
-    unnamed = path is None and not os.environ.get("CIVIEW_DB")
-    database = database_path(path)
-    if unnamed and not database.exists() and "ipykernel" in sys.modules:
-        print(f"There is no database at {database}, so this shows the simulated demo.", file=sys.stderr)
-        return _StandIn(database, project, settings)
-    return _shared(database, project, Path(settings).absolute() if settings else None)
+    database, named = database_path(path), Path(settings).absolute() if settings else None
+    if path is None and "ipykernel" in sys.modules:
+        if not os.environ.get("CIVIEW_DB") and not database.exists():
+            from ciview.demo import demo_database
+
+            print(f"There is no database at {database}, so this shows the simulated demo.", file=sys.stderr)
+            return _StandIn(_shared(demo_database(), None, None), History(database, project=project, settings=named))
+        if database.name == DEMO_DATABASE and settings_for(database, named).simulated:
+            return _StandIn(_shared(database, project, named), History(own_database()))
+    return _shared(database, project, named)
 
 
 @lru_cache(maxsize=2)
@@ -277,11 +286,16 @@ def _shared(path: Path, project: str | None, settings: Path | None) -> History:
 class _StandIn(History):
     """Shows the demo until it is given real data, which goes to the user's own database."""
 
-    def __init__(self, own: Path, project: str | None, settings: Place | None) -> None:
-        from ciview.demo import demo_database
+    __slots__ = ("_own",)
 
-        super().__init__(demo_database())
-        self._become_own = partial(History.__init__, self, own, project=project, settings=settings)
+    def __init__(self, demo: History, own: History) -> None:
+        self.__dict__ = vars(demo)  # Shared, so that what one run of a notebook computes, the next finds.
+        self._own = own
+
+    def _become_own(self) -> None:
+        if self.path != self._own.path:
+            print(f"The demo is simulated, so your data goes to {self._own.path}.", file=sys.stderr)
+            self.__dict__ = vars(self._own)
 
     def load(self, *paths: Any, **options: Any) -> Any:
         self._become_own()

@@ -25,12 +25,16 @@ from ciview.review.trends.spells import flaky_spells
 from ciview.review.triage.categories import triage
 from ciview.review.trunk import trunk
 from ciview.timeline.configs import configs
+from ciview.timing.replay import replay
+from ciview.timing.spend import spend
+from ciview.timing.waits import waits
 
 VIEWS = {
     view.name: view
     for view in (
         *(trunk, summary, flakiness, failures, breakages, fixes, decisions, costs, clusters, warnings),
         *(changes, compare, benchmarks, levels),
+        *(spend, waits, replay),
         *(commits, builds, configs, runners, untested, executions),
         *(triage, run_summary, run_jobs, run_annotations),
         *(policy, transitions, issues, quarantine, blockers),

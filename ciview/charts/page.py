@@ -1,144 +1,138 @@
-"""Charts that draw offline, and the headings and sentences around them. Whatever comes from CI is escaped."""
+"""The headings, sentences and figures around the charts."""
 
 from __future__ import annotations
 
-import os
-import re
-import uuid
-from collections.abc import Sequence, Sized
-from contextlib import suppress
-from functools import cache
-from importlib import metadata
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from string import Formatter
 from typing import TYPE_CHECKING, Any
 
-import altair as alt
-import jinja2
 import polars as pl
-import vl_convert
-from IPython.display import HTML, display
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from ciview.charts.theme import COLOURS, WIDTH, theme
-from ciview.disk.atomic import atomic_write
-from ciview.text.figures import count, figure, short_commit
-from ciview.text.markdown import WEB_ADDRESS
+from ciview.charts.cells import written_number
+from ciview.charts.markup import marked_up, named, web_address
+from ciview.charts.output import absence, context, emit, is_paged, keep, lacking, of_this_page, part
+from ciview.text.figures import short_commit
 from ciview.text.plain import plain
-from ciview.text.sentences import Sentence
+from ciview.text.sentences import Name, Sentence, counted, listed
 
 if TYPE_CHECKING:
-    from ciview.review.window import Window
+    from ciview.review.window import Kind, Window
 
-_HERE = Path(__file__).parent
+Row = Mapping[str, Any]
+
 _SPARKLINE = 96, 30
-
-_environment = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
-_environment.globals |= {"count": count, "figure": figure, "short_commit": short_commit}
-# A long name wraps where its parts end.
-_environment.filters["breakable"] = lambda text: Markup("<wbr>").join(
-    re.split(r"(?<=[./:_])(?=[^\W\d])", text) if len(text) > 32 else [text]
-)
+_LISTED = 3
 
 
-def part(name: str, *arguments: object) -> HTML:
-    """One macro of parts.html."""
-    return HTML(str(getattr(_environment.get_template("parts.html").module, name)(*arguments)))
+def header(
+    window: Window,
+    title: str,
+    *,
+    all_history: bool = False,
+    lead: Sentence | None = None,
+    each: pl.DataFrame | None = None,
+) -> None:
+    """The title, what the page covers, and what to doubt. `all_history` leaves out what is true of the window only.
+
+    With `each`, the title's `{column}` are filled from the page's first row.
+    """
+    context.window, context.all_history = window, all_history
+    heading = Markup("<h1>{}</h1>").format(title)
+    if each is not None:
+        first = of_this_page(each).unique("page", keep="first", maintain_order=True)
+        words = title
+
+        def written(row: Row) -> str:
+            return words.format(**{name: plain(short_commit(str(value))) for name, value in row.items()})
+
+        heading = _of_rows(first, _fields(words), lambda row: Markup("<h1>{}</h1>").format(written(row)))
+        title = written(first.row(0, named=True)) if first.height else "Nothing to show"
+        heading = heading or Markup("<h1>{}</h1>").format(title)
+    commits = [named(commit or "", "commit") for commit in (window.first_commit, window.last_commit)]
+    first_words = _said(lead or Sentence())
+    emit(part("header", window, heading, all_history, first_words, context.narrowed, commits), title=str(title))
 
 
-def setup() -> None:
-    """Call this once, in a notebook's first cell. Altair's own renderers fetch scripts, and let `</script>` through."""
-    alt.theme.register("ciview", enable=True)(theme)
-    alt.renderers.register("ciview", _render)
-    alt.renderers.enable("ciview")
-    alt.data_transformers.enable("default", max_rows=50_000)
-    display(HTML(_assets()))
+def say(
+    sentence: str | Sentence, /, *values: object, each: pl.DataFrame | None = None, needs: Kind | None = None
+) -> None:
+    """A finding. The values fill its `{}` and stand out; `{:failure}` counts them, as "1 failure" or "2 failures".
 
-
-@cache
-def _assets() -> str:
-    colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items())
-    style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("parts.css", "parts.js"))
-    vega = f"(() => {{{_vega()}\n}})()"  # Its names stay its own, for JupyterLab runs it once for each notebook.
-    return f"<style>:root{{{colours}}}{style}</style><script>{vega}</script><script>{script}</script>"
-
-
-def _vega() -> str:
-    """Bundling takes seconds, so the result is kept in the user's cache, where that can be written."""
-    version = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser(), "ciview")
-    kept = folder / f"vega-lite-{version}-{metadata.version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return kept.read_text(encoding="utf-8")
-    bundle = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        with atomic_write(kept) as fresh:
-            fresh.write_text(bundle, encoding="utf-8")
-    return bundle
-
-
-def _render(spec: dict[str, Any], **_: object) -> dict[str, str]:
-    if ("mark" in spec or "layer" in spec) and not {"width", "facet", "row", "column"} & {
-        *spec,
-        *spec.get("encoding", ()),
-    }:
-        spec = spec | {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
-    return {"text/html": part("chart", f"cv-{uuid.uuid4().hex}", spec).data, "text/plain": "(a chart)"}
-
-
-def header(window: Window, title: str, *, all_history: bool = False, lead: Sentence | None = None) -> None:
-    """The title, what the page covers, and what to doubt. `all_history` leaves out what is true of the window only."""
-    first = part("say", _marked_up(lead), lead.tone).data if lead else ""
-    display(part("header", window, title, all_history, Markup(first)), metadata={"ciview": {"title": str(title)}})
-
-
-def say(sentence: str | Sentence, /, *values: object) -> None:
-    """A finding. The values fill its `{}` and stand out. A review's sentence brings its own, and may be empty."""
-    if finding := sentence if isinstance(sentence, Sentence) else Sentence(sentence, *values):
-        display(part("say", _marked_up(finding), finding.tone))
-
-
-def _marked_up(sentence: Sentence) -> Markup:
-    return Markup(sentence.render(escape, Markup("<b>{}</b>").format, Markup("<code>{}</code>").format))
-
-
-def excerpt(text: str | None, *, url: str | None = None) -> None:
-    """A message or a piece of a log, as it was printed."""
-    if text:
-        display(part("excerpt", plain(text), web_address(url)))
-
-
-def web_address(url: str | None) -> str | None:
-    return url if url and WEB_ADDRESS.match(url) else None
-
-
-def show(chart: alt.TopLevelMixin, *, empty: str | None = None) -> None:
-    """Draw the chart; if it has no data, say why in its place."""
-    if _has_data(chart):
-        display(chart)
+    With `each` it is said of each row, whose columns fill its `{column}`; a row that lacks one is left out.
+    Where the history lacks what it `needs`, that is said in its place. A review's sentence brings its own values.
+    """
+    if needs and (why := lacking(needs)):
+        emit(absence(why))
+    elif isinstance(sentence, Sentence):
+        emit(_said(sentence))
+    elif each is None:
+        emit(_said(_filled(sentence, values, {})))
     else:
-        say_absent(empty)
+        fields = _fields(sentence)
+        emit(_of_rows(each.drop_nulls(fields), fields, lambda row: _said(_filled(sentence, values, row))))
 
 
-def say_absent(why: str | None) -> None:
-    if why:
-        text = Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(why))))
-        display(part("absent", text, why.startswith("Not measured")))
+def _said(sentence: Sentence) -> Markup:
+    if sentence.tone == "absent" or sentence.words.startswith("Not measured"):
+        return absence(str(sentence))
+    return part("say", marked_up(sentence), sentence.tone) if sentence else Markup()
 
 
-def _has_data(chart: object) -> bool:
-    data = getattr(chart, "data", alt.Undefined)
-    if data is not alt.Undefined and (not isinstance(data, Sized) or len(data)):
-        return True
-    parts = [each for holder in ("layer", "hconcat", "vconcat", "concat") for each in getattr(chart, holder, ())]
-    return any(map(_has_data, [chart.spec] if hasattr(chart, "spec") else parts))
+def _fields(words: str) -> list[str]:
+    return list({field: None for _, field, _, _ in Formatter().parse(words) if field and not field.isdigit()})
+
+
+def _filled(words: str, values: Sequence[object], row: Row) -> Sentence:
+    def stressed(value: object, column: str = "") -> object:
+        if isinstance(value, list):
+            return listed([stressed(item, column) for item in value], most=_LISTED)
+        return Name(value, 160) if type(value) is str and context.directory.address(value, column) else value
+
+    def of_column(name: str, noun: str) -> object:
+        value = row[name]
+        return written_number(name, row)[0] if isinstance(value, int | float) and not noun else stressed(value, name)
+
+    return counted(words, [stressed(value) for value in values], of_column)
+
+
+def _of_rows(rows: pl.DataFrame, columns: list[str], write: Callable[[Row], Markup]) -> Markup:
+    """Markup for each row of the page; in a site, a place for that of whichever page is open."""
+    rows = of_this_page(rows)
+    written = [
+        write(dict(zip(columns, row, strict=False))) for row in rows.select(*columns, pl.repeat(0, pl.len())).rows()
+    ]
+    if is_paged(rows) and written:
+        kept = keep(rows.select("page", markup=pl.Series(map(str, written), dtype=pl.String)))
+        return part("paged", "markup", [kept], "", "")
+    return Markup().join(written)
+
+
+def top(frame: pl.DataFrame, most: int, of: str) -> pl.DataFrame:
+    """The first rows, for a chart that has no room for all. The page says so if that leaves any out."""
+    if frame.height > most:
+        emit(part("cut", most, frame.height, of))
+    return frame.head(most)
+
+
+def excerpt(text: str | pl.DataFrame | None, *, url: str | None = None) -> None:
+    """A message or a piece of a log, as it was printed. Of a frame, the `excerpt` and `url` of the page's first row."""
+
+    def write(row: Row) -> Markup:
+        return part("excerpt", plain(row["excerpt"]), web_address(row["url"]))
+
+    if isinstance(text, pl.DataFrame):
+        place = pl.int_range(pl.len())
+        rows = of_this_page(text).filter(pl.col("excerpt") != "")
+        emit(_of_rows(rows.filter((place.over("page") if "page" in rows else place) == 0), ["excerpt", "url"], write))
+    elif text:
+        emit(write({"excerpt": text, "url": url}))
 
 
 def figures(summary: pl.DataFrame) -> None:
     """Rows of `ci.summary()` as cards, each with the window before and a line of the last eight."""
-    display(part("figures", [row | {"line": _sparkline(row["history"])} for row in summary.iter_rows(named=True)]))
+    if summary.height:
+        emit(part("figures", [row | {"line": _sparkline(row["history"])} for row in summary.iter_rows(named=True)]))
 
 
 def _sparkline(values: Sequence[float | None]) -> list[tuple[float, float]]:

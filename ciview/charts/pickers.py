@@ -1,15 +1,14 @@
-"""Searchable pickers for JupyterLab. A report has no kernel to answer them, so there they only give their default."""
+"""A widget whose value later cells read. It needs a kernel, so in a report it only gives its default."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from IPython.display import display
 
-_MOST_OPTIONS = 20_000
+from ciview.charts.output import medium
 
 
 @dataclass
@@ -22,13 +21,16 @@ _picked: dict[tuple[str, str | None], Picker] = {}  # A choice outlives "Run All
 
 def picker(label: str, options: Iterable[str | None], *, default: str | None = None) -> Picker:
     """Show a box that searches the options as one types. Read `.value` in a later cell."""
-    if os.environ.get("CIVIEW_REPORT"):
+    if medium() != "lab":
         return Picker(default)
     import ipywidgets
 
     picked = _picked.setdefault((label, default), Picker(default))
-    names = [option for option in dict.fromkeys(options) if option][:_MOST_OPTIONS]
-    box = ipywidgets.Combobox(placeholder=picked.value or "", options=names, description=label, layout={"width": "60%"})
+    names = [option for option in dict.fromkeys(options) if option]
+    chosen = "" if picked.value == default else picked.value
+    box = ipywidgets.Combobox(
+        value=chosen, placeholder=default or "", options=names, description=label, layout={"width": "60%"}
+    )
     hint = ipywidgets.Label("Type to search, then run the cells below.")
 
     def remember(change: dict[str, Any]) -> None:

@@ -1,17 +1,27 @@
-"""The charts that several notebooks use."""
+"""The charts of builds and failures that several notebooks use."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import altair as alt
 import polars as pl
 
-from ciview.charts.theme import COLOURS, WIDTH, count_axis, outcome_colour, series_name, time_axis, time_tip
+from ciview.charts.output import context
+from ciview.charts.theme import (
+    COLOURS,
+    WIDTH,
+    count_axis,
+    outcome_colour,
+    page_of,
+    series_name,
+    short_name,
+    time_axis,
+    time_tip,
+)
 
 _LABELS = 390  # Pixels for long names.
-_POINTS = 250  # In one panel.
-_CAPTION = 0.17  # The share of a panel's width that a step's caption takes.
+_DATES = 5  # Under a grid.
 _DAILY_BARS = 45
 
 
@@ -92,7 +102,7 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
         failures.filter(~pl.col("derived"))
         .drop_nulls("time")
         .join(titles, "cluster")
-        .group_by("title", "cause", day=pl.col("time").dt.truncate("1d"))
+        .group_by("cluster", "title", "cause", day=pl.col("time").dt.truncate("1d"))
         .agg(failures=pl.len(), runs=pl.col("run").n_unique(), url=pl.col("url").max())
         .sort("failures", "title", "day", "cause", descending=True)
     )
@@ -114,133 +124,50 @@ def cluster_timeline(failures: pl.DataFrame, clusters: pl.DataFrame) -> Any:
     )
 
 
-def outcome_grid(executions: pl.DataFrame) -> Any:
-    """Rows of `ci.executions()`: a row for each series, a column for each commit. A cell links to its job."""
+def outcome_grid(executions: pl.DataFrame, *, last: int | None = None, opens: Literal["job", "test"] = "job") -> Any:
+    """Rows of `ci.executions()`: a row for each series, a column for each commit, or for the `last` so many on trunk.
+
+    A cell opens its job, or else its commit; or, if asked and there is such a page, its test.
+    """
+    page = page_of(executions)
+    if last:
+        on_trunk = executions.filter(pl.col("trunk") == pl.col("trunk").any().over(page))
+        executions = on_trunk.filter(pl.col("position").rank("dense", descending=True).over(page) <= last)
     quiet = ["passed", "assumed pass", "skipped"]
     assumed = pl.when(executions.get_column("assumed", default=False)).then(pl.lit("assumed pass"))
     cells = (
         executions.with_columns(series_name(), outcome=assumed.otherwise("outcome"))
+        .with_columns(row=pl.col("series").is_first_distinct().cum_sum().over(page))
+        .with_columns(pl.col("row").min().over(page, "series"))
         .sort(pl.col("outcome").is_in(quiet), "time", maintain_order=True)  # A failure is what to show.
-        .unique(["series", "position"], keep="first", maintain_order=True)
-        .select(
-            "series", "position", "outcome", "time", "url", "headline", commit=pl.coalesce("commit", "run").str.head(24)
-        )
+        .filter(pl.struct(page.alias("of"), "series", "position").is_first_distinct())
     )
-    dated = cells.group_by("position").agg(pl.col("time").min().dt.date()).sort("position").drop_nulls()
-    marks = dated.gather_every(max(dated.height // 7, 1)).unique("time", keep="first", maintain_order=True)
-    month = "%b %Y" if marks["time"].dt.year().n_unique() > 1 else "%b"
-    days = {str(position): f"{day.day} {day:{month}}" for position, day in marks.iter_rows()}
-    axis = alt.Axis(values=marks["position"].to_list(), labelExpr=f"{days}[datum.value]", labelAngle=0, domain=False)
-    order = executions.select(series_name()).to_series().unique(maintain_order=True).to_list()
+    opened = pl.coalesce("test", "config") if opens == "test" and context.directory else pl.coalesce("url", "commit")
+    cells = _with_dated_columns(cells).with_columns(opens=opened, at=short_name(pl.coalesce("commit", "run")))
+    dates = alt.Axis(labelExpr="slice(datum.label, 10)", labelAngle=0, labelAlign="left", labelBound=True, domain=False)
     return (
         alt.Chart(cells)
         .mark_rect(cornerRadius=1)
         .encode(
-            alt.X("position:O", title="commits, oldest first", axis=axis, scale=alt.Scale(paddingInner=0.12)),
-            alt.Y("series:N", sort=order, title=None, scale=alt.Scale(paddingInner=0.18)),
-            outcome_colour("outcome", shown=cells["outcome"]),
-            opacity=alt.when(alt.datum.outcome == "passed").then(alt.value(0.45)).otherwise(alt.value(1)),
-            href="url:N",
-            tooltip=["series:N", "commit:N", time_tip(), "outcome:N", "headline:N"],
+            alt.X("column:O", title="commits, oldest first", axis=dates, scale=alt.Scale(paddingInner=0.12)),
+            alt.Y("series:N", sort=alt.EncodingSortField("row", "min"), title=None, scale=alt.Scale(paddingInner=0.18)),
+            outcome_colour("outcome", shown=cells["outcome"].unique()),
+            href="opens:N",
+            tooltip=["series:N", alt.Tooltip("at:N", title="commit"), time_tip(), "outcome:N", "headline:N"],
         )
     )
 
 
-def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataFrame, *, columns: int = 3) -> Any:
-    """A panel for each benchmark or duration in `chosen`: its values, its level in a band of noise, and its steps.
-
-    `levels` and `changes` are the views of those names; `chosen` is any frame with their naming columns.
-    """
-    names = ["suite", "benchmark", "test", "config", "unit"]
-    name = pl.coalesce("benchmark", "test", pl.lit("the whole job"))
-    ending = pl.when(name.str.len_chars() > 48).then("…" + name.str.tail(47)).otherwise(name)
-    label = pl.concat_str(
-        ending, pl.concat_str(pl.coalesce("suite", "config"), "unit", separator=", ", ignore_nulls=True), separator="\n"
+def _with_dated_columns(cells: pl.DataFrame) -> pl.DataFrame:
+    """`column` sorts as the commits do, and at a few of them ends in the date, which the axis shows."""
+    page = page_of(cells)
+    keys = [name for name in ("page", "position") if name in cells]
+    place, day = pl.int_range(pl.len()), pl.col("day")
+    written = (
+        pl.when(day.dt.year().n_unique() > 1).then(day.dt.strftime("%-d %b %Y")).otherwise(day.dt.strftime("%-d %b"))
     )
-    panels = chosen.select(names).unique(maintain_order=True).with_row_index("rank").with_columns(label=label)
-    # Shortened names may coincide, and would share a panel. Invisible spaces keep them apart.
-    panels = panels.with_columns(
-        label=pl.col("label") + pl.lit("\u200b").repeat_by(pl.int_range(pl.len()).over("label")).list.join("")
-    )
-    # A step is drawn at its first measured run, and in colour only if it is a commit's doing.
-    point = [*names, "run", "time"]
-    steps = changes.select(*point, "confirmed", "change_pct", direction=pl.when(cause="commit").then("direction"))
-    points = (
-        levels.join(panels, names, nulls_equal=True)
-        .join(steps, point, how="left", nulls_equal=True)
-        .sort("rank", "position")
-        .with_columns(
-            age=pl.int_range(pl.len()).reverse().over("rank"), stride=(pl.len().over("rank") - 1) // _POINTS + 1
-        )
-        .filter((pl.col("age") % pl.col("stride") == 0) | pl.col("confirmed").is_not_null())
-        .with_columns(
-            # Commit order must not run backwards in time.
-            time=pl.col("time").reverse().cum_min().reverse().over("rank"),
-            value=pl.col("value").round_sig_figs(5),
-            commit=pl.col("commit").str.head(12),
-            step=pl.concat_str(
-                pl.when(pl.col("change_pct") > 0).then(pl.lit("+")),
-                pl.format("{}%", pl.col("change_pct").round(0).cast(pl.Int64, strict=False)),
-                pl.when(confirmed=False).then(pl.lit("?")),
-                ignore_nulls=True,  # A step from zero, or to another unit, has no size.
-            ),
-        )
-        .select(
-            "label",
-            "time",
-            "age",
-            "value",
-            pl.col("level", "low", "high").round_sig_figs(5),
-            "commit",
-            "direction",
-            "confirmed",
-            "step",
-            size=(pl.col("change_pct") / 100).log1p().abs().fill_nan(0).fill_null(0),
-        )
-    )
-    timed = not points["time"].has_nulls()
-    points = _with_captions(points, pl.col("time").dt.epoch() if timed else pl.col("age"))
-    x = time_axis(ticks=6) if timed else alt.X("age:Q", title="commits ago", scale=alt.Scale(reverse=True))
-    y: dict[str, Any] = {
-        "title": None,
-        "scale": alt.Scale(zero=False),
-        "axis": alt.Axis(labelExpr="format(datum.value, abs(datum.value) >= 10000 ? '~s' : '~g')"),
-    }
-    direction = alt.Color(
-        "direction:N",
-        title=None,
-        legend=None,
-        scale=alt.Scale(
-            domain=["regression", "improvement", None],
-            range=[COLOURS[key] for key in ("regression", "improvement", "unknown")],
-        ),
-    )
-    base = alt.Chart(points).encode(x)
-    stepped = base.transform_filter("datum.confirmed != null").encode(direction)
-    layers = alt.layer(
-        base.mark_area(opacity=0.14, interpolate="step-after").encode(alt.Y("low:Q", **y), alt.Y2("high:Q")),
-        base.mark_circle(size=13, opacity=0.65).encode(
-            alt.Y("value:Q", **y), tooltip=["commit:N", time_tip(), "value:Q", "level:Q"]
-        ),
-        base.mark_line(color="currentColor", strokeWidth=1.2, opacity=0.8, interpolate="step-after").encode(
-            alt.Y("level:Q", **y)
-        ),
-        stepped.mark_rule(strokeWidth=1.5).encode(tooltip=["commit:N", time_tip(), "step:N", "direction:N"]),
-        stepped.mark_text(align="right", baseline="bottom", dx=2, y=-2, fontSize=11, fontWeight=600).encode(
-            text="caption:N"
-        ),
-    ).properties(width=WIDTH // columns - 62, height=110)
-    header = alt.Header(labelExpr="split(datum.label, '\\n')", labelLimit=WIDTH // columns - 20, labelPadding=4)
-    facet = alt.Facet("label:N", sort=panels["label"].to_list(), title=None, header=header)
-    return layers.facet(facet, columns=columns, spacing=22).resolve_scale(x="independent", y="independent")
-
-
-def _with_captions(points: pl.DataFrame, along: pl.Expr) -> pl.DataFrame:
-    """Of steps so close that their sizes would be written over each other, only the largest gets a `caption`."""
-    points = points.with_row_index().with_columns(x=((along - along.min()) / (along.max() - along.min())).over("label"))
-    steps = points.drop_nulls("confirmed").select("index", "label", "x", "size")
-    hidden = steps.join(steps, "label").filter(
-        (pl.col("x") - pl.col("x_right")).abs() < _CAPTION, pl.col("size") < pl.col("size_right")
-    )
-    caption = pl.when(pl.col("index").is_in(hidden["index"].implode())).then(pl.lit("")).otherwise("step")
-    return points.with_columns(caption=caption).drop("index", "x", "size")
+    is_dated = place % ((pl.len() - 1) // _DATES + 1) == 0
+    label = pl.when(is_dated, pl.when(is_dated).then(day).is_first_distinct()).then(written)
+    columns = cells.group_by(keys).agg(day=pl.col("time").min().dt.date()).sort(keys)
+    key = pl.concat_str(pl.col("position").cast(pl.String).str.zfill(10), label.over(page), ignore_nulls=True)
+    return cells.join(columns.select(*keys, column=key), keys, nulls_equal=True, maintain_order="left")

@@ -8,7 +8,10 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from ciview.text.figures import HASH
+
 WIDTH = 1040
+VEGA_LITE = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
 
 # After Okabe and Ito, whose colours stay apart for colour-blind readers.
 COLOURS = {
@@ -18,10 +21,11 @@ COLOURS = {
     "infrastructure": "#1f7fc4",
     "change": "#cc79a7",
     "unknown": "#858b94",
-    "skipped": "#d3d6db",
+    "skipped": "#858b9455",  # The quiet ones let the page show through, so they are quiet on a dark one too.
+    "passed": "#8fcdb880",
     "assumed pass": "#8fcdb833",
 }
-COLOURS |= {"passed": COLOURS["green"], "regression": COLOURS["breakage"], "improvement": "#009e73", "plain": "#5b7a99"}
+COLOURS |= {"regression": COLOURS["breakage"], "improvement": "#009e73", "plain": "#5b7a99"}
 
 _FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Arial, sans-serif"
 _INK = "currentColor"
@@ -101,3 +105,13 @@ def series_name() -> pl.Expr:
     """A test, with its config unless all rows share one; or a job's config."""
     config = pl.when(pl.col("test").is_null() | (pl.col("config").n_unique() > 1)).then("config")
     return pl.concat_str("test", config, separator=" · ", ignore_nulls=True).alias("series")
+
+
+def short_name(commit: pl.Expr) -> pl.Expr:
+    """A full hash's first eight characters; any other name whole."""
+    return pl.when(commit.str.contains(f"^(?:{HASH.pattern})$")).then(commit.str.head(8)).otherwise(commit)
+
+
+def page_of(frame: pl.DataFrame) -> pl.Expr:
+    """What a window must be `over`, so that it stays within one page of a site."""
+    return pl.col("page") if "page" in frame else pl.repeat(0, pl.len())

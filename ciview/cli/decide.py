@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ciview.cli.names import no_such
+from ciview.text.names import no_such
 from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.terminal import say
 from ciview.disk.paths import SETTINGS_FILE

@@ -11,19 +11,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ciview.cli.names import no_such
 from ciview.cli.options import Db, Project, SettingsFile, Since, Until, history
 from ciview.cli.terminal import progress_bar, say, warn
 from ciview.disk.paths import default_database, home_of
 from ciview.errors import UsageError
 from ciview.settings import Settings, settings_for
 from ciview.text.figures import count
+from ciview.text.names import no_such
 
 if TYPE_CHECKING:
     from ciview.history import History
     from ciview.report.site import Subject
-
-_DEMO_PAGES = 6
 
 
 def demo(
@@ -46,7 +44,7 @@ def demo(
     warn("Running the notebooks…", None)
     subject = Subject(_variables(database, None, None), simulated=True)
     with progress_bar("Pages") as progress:
-        write_site(subject, {}, folder / "report", _DEMO_PAGES, progress)
+        write_site(subject, {}, folder / "report", progress)
     program = (
         _near(Path(sys.argv[0])) if Path(sys.argv[0]).stem == "ciview" and "VIRTUAL_ENV" not in os.environ else "ciview"
     )
@@ -69,7 +67,9 @@ def lab(context: typer.Context, db: Db = None, project: Project = None, settings
     if copied := copy_notebooks(folder):
         warn(f"Copied {count(len(copied), 'notebook')} to {_near(folder)}. They are yours to change.", None)
     start = f"--LabApp.default_url=/lab/tree/{folder.name}/weekly.ipynb"
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.parent}", start, *context.args]
+    scripted = "--expose-app-in-browser"  # So that a click on a name can open its notebook, and a choice run it.
+    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder.parent}", start, scripted]
+    command += context.args
     if os.name == "posix":  # In our place, so that Ctrl-C and other signals are JupyterLab's.
         os.execve(sys.executable, command, os.environ | variables)
     raise typer.Exit(subprocess.call(command, env=os.environ | variables))
@@ -77,7 +77,7 @@ def lab(context: typer.Context, db: Db = None, project: Project = None, settings
 
 def report(
     notebook: Annotated[
-        str, Argument(help="weekly, trends, flakiness, clusters, benchmarks, test, commit, or a path.")
+        str, Argument(help="A notebook's name, such as weekly, flakiness or test; or a path.")
     ] = "weekly",
     output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Default: NOTEBOOK.html.")] = None,
     parameter: Annotated[list[str] | None, Option("--parameter", "-p", metavar="NAME=VALUE", help="Set one.")] = None,
@@ -85,7 +85,7 @@ def report(
     until: Until = None,
     owner: Annotated[str | None, Option(metavar="NAME", help="One team's page: only what it owns.")] = None,
     whole_site: Annotated[bool, Option("--all", help="Write a linked site into the folder that -o names.")] = False,
-    pages: Annotated[int, Option(metavar="N", min=0, help="With --all: at most so many tests and commits.")] = 60,
+    pages: Annotated[int, Option(metavar="N", min=0, help="Has no effect: a site has every page.")] = 0,
     db: Db = None,
     project: Project = None,
     settings: SettingsFile = None,
@@ -105,9 +105,7 @@ def report(
     if whole_site:
         target = Path(output or "report")
         with progress_bar("Pages") as progress:
-            left_out = write_site(subject, parameters, target, pages, progress)
-        if left_out:
-            warn(f"{left_out:,} more tests and commits are named but have no page; --pages allows more.", None)
+            write_site(subject, parameters, target, progress)
         say(f"Wrote {target / 'index.html'}")
         return
     name = f"{Path(notebook).stem}.html"

@@ -23,9 +23,11 @@ DEMO_SCENARIO = _SHIPPED / "data" / "demo.toml"
 
 
 def default_database() -> Path:
-    """$CIVIEW_DB, else data/ci.duckdb of the nearest folder upwards that has it or a ciview.toml, else of this one."""
-    if named := os.environ.get("CIVIEW_DB"):
-        return Path(named)
+    return Path(os.environ.get("CIVIEW_DB") or own_database())
+
+
+def own_database() -> Path:
+    """data/ci.duckdb of the nearest folder upwards that has it or a ciview.toml, else of this one."""
     here = Path.cwd()
     homes = (f for f in (here, *here.parents) if (f / _DEFAULT_DATABASE).exists() or (f / SETTINGS_FILE).exists())
     return next(homes, home_of(here)) / _DEFAULT_DATABASE

@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from ciview.benchmarks.sizes import step_words
 from ciview.report.comment_layout import bullets, commit_name, paragraphs
 from ciview.review.weekly.findings import Review
-from ciview.text.figures import count, duration, figure, share_with_interval
+from ciview.text.figures import count, duration, figure
 from ciview.text.markdown import WEB_ADDRESS, markdown_link, markdown_name, markdown_sentence, markdown_text
 
 Row = dict[str, Any]
@@ -83,7 +84,7 @@ def _flaky(row: Row) -> str:
 
 
 def _slowdown(row: Row) -> str:
-    size = "" if row["change_pct"] is None else f" {share_with_interval('change_pct', row)[0]}"
+    size = "" if row["change_pct"] is None else f" {step_words(row)}"
     unit = f" ({markdown_text(row['unit'])})" if row["unit"] else ""
     if row["step"]:
         before, after = duration(row["step_before_s"]), duration(row["step_after_s"])

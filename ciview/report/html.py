@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
+import base64
+import mimetypes
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote
 
 import jinja2
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+from mdit_py_plugins.tasklists import tasklists_plugin
 from nbformat import NotebookNode
 
 from ciview.text.plain import plain
 
 _PAGE = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
-_PROSE = MarkdownIt("commonmark").enable("table")
+_PROSE = MarkdownIt("gfm-like").use(tasklists_plugin)  # As JupyterLab reads it.
+_PROSE.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
 _COMPUTED_PROSE = MarkdownIt("commonmark", {"html": False}).enable("table")  # It may quote text from CI.
 _IMAGES = ("image/png", "image/jpeg", "image/gif")
+_IMAGE_FILE = re.compile(r"(?<=\]\()[^\s():]{1,200}(?=\))")
 
 
-def to_html(notebook: NotebookNode, *, simulated: bool, pages: Mapping[str, str] | None = None) -> str:
-    """`pages` gives the names and addresses of a site's other pages."""
+def to_html(
+    notebook: NotebookNode, *, simulated: bool, pages: Mapping[str, str] | None = None, folder: Path = Path()
+) -> str:
+    """`pages` gives the names and addresses of a site's overviews, and `folder` is where the prose's images are."""
     sections: list[list[str]] = [[]]
     title = None
     for cell in shown_cells(notebook):
         if cell.cell_type == "markdown":
             if cell.source.startswith("## "):
                 sections.append([])
-            sections[-1].append(f'<div class="prose">{_PROSE.render(_with_attachments(cell))}</div>')
+            sections[-1].append(f'<div class="prose">{_PROSE.render(_with_images(cell, folder))}</div>')
+        elif cell.cell_type == "raw":
+            sections[-1].append(f"<pre>{escape(cell.source)}</pre>")
         sections[-1] += (html for output in cell.get("outputs", ()) for html in _output(output))
         if len(sections) == 1:
             title = title or next(_titles(cell), None)
@@ -41,7 +52,7 @@ def shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 
 def carried(output: NotebookNode, name: str) -> str | None:
-    """What `ciview.charts` sent along with an output: a header's `title`, or a `table`."""
+    """What `ciview.charts` sent along with an output: a header's `title`, or the name of a site's `file`."""
     found: str | None = output.get("metadata", {}).get("ciview", {}).get(name)
     return found
 
@@ -61,8 +72,16 @@ def _top_headings(tokens: list[Token]) -> Iterator[str]:
             yield "".join(word.content for word in words.children or () if word.type in ("text", "code_inline"))
 
 
-def _with_attachments(cell: NotebookNode) -> str:
-    source: str = cell.source
+def _with_images(cell: NotebookNode, folder: Path) -> str:
+    """The page must hold its images itself, whether they are attached to the cell or stand beside the notebook."""
+
+    def embedded(found: re.Match[str]) -> str:
+        file = folder / unquote(found[0])
+        if (kind := mimetypes.guess_type(file)[0]) not in _IMAGES or not file.is_file():
+            return found[0]
+        return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+
+    source = _IMAGE_FILE.sub(embedded, cell.source)
     for name, forms in cell.get("attachments", {}).items():
         for kind, data in forms.items():
             source = source.replace(f"attachment:{name}", f"data:{kind};base64,{''.join(data.split())}")

@@ -22,6 +22,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
+from ciview.disk.paths import NOTEBOOKS
 from ciview.errors import CiviewError, UsageError
 from ciview.text.plain import plain
 
@@ -76,7 +77,7 @@ def kernel(variables: Mapping[str, str]) -> Iterator[AsyncKernelClient]:
     with tempfile.TemporaryDirectory(prefix="ciview-") as folder:
         sockets = {"transport": "ipc", "ip": f"{folder}/k"} if os.name == "posix" and len(folder) < 90 else {}
         manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets)
-        environment = {**os.environ, **variables, "CIVIEW_REPORT": "1"}
+        environment = {**os.environ, "CIVIEW_REPORT": "1", **variables}
         client = None
         try:
             with _interruptible(manager):
@@ -96,9 +97,10 @@ def kernel(variables: Mapping[str, str]) -> Iterator[AsyncKernelClient]:
 
 
 def run(notebook: NotebookNode, path: Path, client: AsyncKernelClient) -> None:
-    """Fill in the notebook's outputs. It runs in its own folder, as it does in JupyterLab."""
+    """Fill in the notebook's outputs. The user's runs in its own folder, as in JupyterLab; a shipped one, here."""
+    folder = Path.cwd() if path.parent == NOTEBOOKS else path.absolute().parent
     # A reset collects garbage. What outlives one is modules, which the next need not search again.
-    fresh_start = f"%reset -f\n__import__('gc').freeze()\n__import__('os').chdir({str(path.absolute().parent)!r})"
+    fresh_start = f"%reset -f\n__import__('gc').freeze()\n__import__('os').chdir({str(folder)!r})"
     notebook.cells.insert(0, nbformat.v4.new_code_cell(fresh_start))
     runner = NotebookClient(notebook, timeout=None, record_timing=False)
     runner.kc = client

@@ -9,10 +9,11 @@ import polars as pl
 
 from ciview.frames import Shape
 from ciview.text.figures import (
-    duration,
+    INTERVALS,
     figure,
     interval_label,
     number,
+    seconds,
     share_counts,
     share_with_interval,
     short_commit,
@@ -23,7 +24,7 @@ from ciview.text.tables import flattened
 
 def heading(column: str) -> str:
     """A view's column, less the unit that its cells show."""
-    return "duration" if column == "duration_s" else column.removesuffix("_pct").replace("_", " ")
+    return column.removesuffix("_s").removesuffix("_pct").replace("_", " ")
 
 
 def readable(frame: pl.DataFrame, shape: Shape | None = None) -> pl.DataFrame:
@@ -51,7 +52,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
         if row.get("kind") == "duration":
             stand_ins |= {"benchmark": row["test"] or "(the job)", "suite": row["config"]}
         return stand_ins.get(name, "")
-    if name.endswith(("_rate", "_pct")):
+    if name.endswith(("_rate", "_pct")) or name in INTERVALS:
         share, interval = share_with_interval(name, row)
         return ", ".join(filter(None, [f"{share} ({interval})" if interval else share, share_counts(name, row)]))
     if isinstance(value, bool):
@@ -59,7 +60,7 @@ def _cell(name: str, row: dict[str, Any]) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, int | float):
-        return str(value) if name in ("pr", "id") else duration(value) if name == "duration_s" else number(value)
+        return str(value) if name in ("pr", "id") else seconds(value) if name.endswith("_s") else number(value)
     return plain(short_commit(str(value)))
 
 

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_notebook
 
 from ciview.disk.atomic import atomic_write
 from ciview.disk.paths import NOTEBOOKS
 from ciview.errors import CiviewError, UsageError
-from ciview.report.html import to_html
+from ciview.report.html import carried, to_html
 from ciview.report.kernels import kernel, read_notebook, run
 
-_OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks", "trends")
+_OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks", "time", "trends")
+_KINDS = ("test", "commit", "cluster", "benchmark")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Subject:
             raise UsageError(f"there is no notebook {name!r}; give a path, or one of {names}")
         return standard
 
+    def of_all(self, kind: str) -> Path:
+        """The notebook that makes all the pages of this kind. One that never calls `choose` can make only one."""
+        own = self.own_notebooks and self.own_notebooks / f"{kind}.ipynb"
+        if own and own.is_file() and b"choose(" not in own.read_bytes():
+            self.note(f"Your copy, {own}, does not call charts.choose, so the site uses the standard one.")
+            return NOTEBOOKS / own.name
+        return self.notebook(kind)
+
 
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy the notebooks that the folder lacks."""
@@ -56,35 +66,48 @@ def write_page(subject: Subject, name: str, parameters: Mapping[str, str], targe
     notebook = read_notebook(path, parameters)
     with kernel(subject.variables) as client:
         run(notebook, path, client)
-    _write(target, to_html(notebook, simulated=subject.simulated))
+    _write(target, to_html(notebook, simulated=subject.simulated, folder=path.parent))
 
 
 def write_site(
-    subject: Subject, parameters: Mapping[str, str], folder: Path, most: int, progress: Callable[[int, int], None]
-) -> int:
-    """The overviews, and pages for the `most` first tests and commits that they name. Gives how many were left out."""
-    from ciview.report import links  # It imports Altair, which one page can do without.
-
+    subject: Subject, parameters: Mapping[str, str], folder: Path, progress: Callable[[int, int], None]
+) -> None:
+    """The overviews, and a page for every test, job, commit, cluster and benchmark. Each notebook runs once."""
     menu = {name: "index.html" if name == "weekly" else f"{name}.html" for name in _OVERVIEWS}
-    paths = {name: subject.notebook(name) for name in (*_OVERVIEWS, "test", "commit")}
-    notebooks: dict[str, NotebookNode] = {}
-    with kernel(subject.variables) as client:
+    paths = {name: subject.notebook(name) for name in _OVERVIEWS} | {kind: subject.of_all(kind) for kind in _KINDS}
+    until = {name: value for name, value in parameters.items() if name == "until"}
+    files: dict[str, str] = {}
+    with kernel({**subject.variables, "CIVIEW_REPORT": "site"}) as client:
 
-        def add(address: str, name: str, parameters: Mapping[str, str]) -> None:
-            notebooks[address] = read_notebook(paths[name], parameters)
-            run(notebooks[address], paths[name], client)
-            progress(len(notebooks), len(_OVERVIEWS) + most)
+        def run_between(notebook: NotebookNode, path: Path, first: str, last: str = "") -> None:
+            before, after = (
+                new_code_cell(f"from ciview.charts import shards as _shards\n{code}") for code in (first, last)
+            )
+            notebook.cells = [before, *notebook.cells, after]
+            run(notebook, path, client)
+            files.update(_take_files(notebook))
 
-        for name, address in menu.items():
-            add(address, name, parameters)
-        named = links.named_pages(notebooks.values())
-        addresses = {page: links.address(page) for page in named[:most]}
-        for (kind, name), address in addresses.items():
-            add(address, kind, {kind: name} | {k: v for k, v in parameters.items() if k == "until"})
-    for address, notebook in notebooks.items():
-        links.link_tables(notebook, addresses)
-        _write(folder / address, to_html(notebook, simulated=subject.simulated, pages=menu))
-    return len(named[most:])
+        run_between(new_notebook(), NOTEBOOKS / "weekly.ipynb", f"_shards.begin_site({until.get('until')!r})")
+        for done, (name, path) in enumerate(paths.items(), 1):
+            own = parameters if name in menu else {} if name == "commit" else until
+            notebook = read_notebook(path, own)
+            last = "" if name in menu else f"_shards.end_notebook({name!r})"
+            run_between(notebook, path, f"_shards.begin_notebook(all_pages={name not in menu})", last)
+            page = to_html(notebook, simulated=subject.simulated, pages=menu, folder=path.parent)
+            files[menu.get(name, f"{name}.html")] = page
+            progress(done, len(paths))
+    for name, text in files.items():
+        _write(folder / name, text)
+    for shard in (path for kind in _KINDS for path in folder.glob(f"pages/{kind}-{'[0-9a-f]' * 12}.js")):
+        if f"pages/{shard.name}" not in files:
+            shard.unlink()
+
+
+def _take_files(notebook: NotebookNode) -> Iterator[tuple[str, str]]:
+    """The outputs that are files of the site, and no part of the page."""
+    for cell in (cell for cell in notebook.cells if cell.get("outputs")):
+        yield from ((name, each.data["text/plain"]) for each in cell.outputs if (name := carried(each, "file")))
+        cell.outputs = [each for each in cell.outputs if not carried(each, "file")]
 
 
 def _write(target: Path, page: str) -> None:

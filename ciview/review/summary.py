@@ -35,7 +35,7 @@ _NEEDS = {
     "pull requests blocked by flakes": "needs runs of pull requests",
     "machine time on re-runs": "needs jobs' durations: ciview pull",
     "benchmark regressions": "needs benchmark values",
-    "median wait in minutes": "needs jobs' times and durations, in builds that were not scheduled",
+    "median wait": "needs jobs' times and durations, in builds that were not scheduled",
     "machine time": "needs jobs' durations: ciview pull",
 }
 
@@ -152,7 +152,7 @@ def summary(
     add("benchmark regressions", "count", values, lambda w: w.of(slower).height)
     awaited = wait_lengths(timeline, builds, replace(scope, since=windows[0].start)).filter(AWAITED)
     add(
-        "median wait in minutes",
+        "median wait",
         "minutes",
         awaited,
         lambda w: w.of(awaited).select(pl.median("wait_s") / 60).item(),

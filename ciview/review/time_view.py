@@ -10,10 +10,12 @@ from functools import cached_property
 import polars as pl
 
 from ciview.frames import Scope, View
+from ciview.review.best_change import best_change
 from ciview.review.window import WEEK, Window
 from ciview.text.figures import count, duration, figure, percent
 from ciview.text.sentences import Name, Sentence, given, joined, listed
 from ciview.timing.holdups import FEWEST_BUILDS, WEEKS, by_week, holdups_of, shards_of
+from ciview.timing.replay import replay
 from ciview.timing.spend import config_steps, spend
 from ciview.timing.waits import AWAITED, build_jobs, waits
 
@@ -105,17 +107,18 @@ class TimeView:
         return by_week(Scope(min(since, until - _CHARTED)).narrow(self._all_waits).filter(AWAITED), until)
 
     @cached_property
-    def _jobs(self) -> pl.DataFrame:
+    def jobs(self) -> pl.DataFrame:
+        """Those of the window's builds."""
         return self._view(build_jobs, self.window.since)
 
     @cached_property
     def holdups(self) -> pl.DataFrame:
-        return holdups_of(self._jobs.join(self.waits, "build", how="semi"))
+        return holdups_of(self.jobs.join(self.waits, "build", how="semi"))
 
     @cached_property
     def shards(self) -> pl.DataFrame:
         """The configs whose shards are out of balance."""
-        return shards_of(self._jobs).filter("uneven")
+        return shards_of(self.jobs).filter("uneven")
 
     @property
     def typical_build(self) -> str | None:
@@ -130,7 +133,16 @@ class TimeView:
         """
         builds = Scope(self.window.since).narrow(self._all_waits)["build"]
         named = [build] if build in builds else builds.filter(builds.str.starts_with(build or ""))[:1]
-        return self._jobs.filter(pl.col("build").is_in([*named] if build else [self.typical_build]))
+        return self.jobs.filter(pl.col("build").is_in([*named] if build else [self.typical_build]))
+
+    @cached_property
+    def policies(self) -> pl.DataFrame:
+        """The usual changes of policy, tried on the window; the best first."""
+        return self._view(replay, self.window.since)
+
+    @property
+    def best_change(self) -> Sentence:
+        return best_change(self.policies)
 
     @property
     def wait_verdict(self) -> Sentence:
@@ -175,7 +187,7 @@ class TimeView:
     @property
     def shard_balance(self) -> Sentence:
         if self.shards.is_empty():
-            return Sentence("No config's shards are out of balance." if shards_of(self._jobs).height else "")
+            return Sentence("No config's shards are out of balance." if shards_of(self.jobs).height else "")
         worst = self.shards.row(0, named=True)
         times = (duration(worst[column]) for column in ("shortest_s", "longest_s", "saving_s"))
         return Sentence(

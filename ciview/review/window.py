@@ -15,7 +15,7 @@ from ciview.store.database import DEFAULT_PROJECT
 from ciview.text.figures import count
 from ciview.timeline.timeline import Timeline
 
-Kind = Literal["jobs", "tests", "commits", "runners", "annotations", "benchmarks", "durations", "queues"]
+Kind = Literal["jobs", "tests", "commits", "runners", "annotations", "benchmarks", "durations", "queues", "times"]
 
 WEEK = timedelta(days=7)
 
@@ -29,6 +29,7 @@ _HOW_TO_GET = {
     "benchmarks": "this history has no benchmarks. `ciview load` reads data.js, pytest-benchmark and others.",
     "durations": "no job has a duration. `ciview pull` brings them, as does a table of jobs with `duration_s`.",
     "queues": "no job has a queue time. `ciview pull` brings them, as does a table of jobs with `queued_s`.",
+    "times": "no run has a time. Give times with `--time`, `--git` or a time column.",
 }
 
 
@@ -96,6 +97,7 @@ def _kinds(timeline: Timeline) -> frozenset[str]:
         "benchmarks": timeline.measurements.height,
         "durations": jobs["duration_s"].count(),
         "queues": jobs["queued_s"].count(),
+        "times": jobs["time"].count(),
     }
     return frozenset(kind for kind, number in held.items() if number)
 

@@ -6,10 +6,11 @@ import re
 from collections.abc import Container, Mapping
 from typing import Any
 
-_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABSURD = 1e15
-_INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
-_COUNTS = {"flake_rate": ("regime_flakes", "regime_runs"), "peers_rate": ("peer_failures", "peer_jobs")}
+INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
+INTERVALS |= {name: (f"{name}_low", f"{name}_high") for name in ("builds_won", "hours_added", "real_failures_hidden")}
+COUNTS = {"flake_rate": ("regime_flakes", "regime_runs"), "peers_rate": ("peer_failures", "peer_jobs")}
 
 
 def percent(share: float) -> str:
@@ -32,32 +33,38 @@ def figure(value: float | None, unit: str) -> str:
         return "not measured"
     if unit == "%":
         return percent(value / 100)
+    if unit == "minutes":
+        return f"{fixed(value, int(value < 10))} min"
     return f"{fixed(value, int(value < 100))} h" if unit == "hours" else fixed(value, 2 if unit == "money" else 0)
 
 
 def share_with_interval(name: str, row: Mapping[str, Any]) -> tuple[str, str]:
-    """A column that ends in _rate or _pct, and its 95% interval if the row has one."""
+    """A column that ends in _rate or _pct or is among `INTERVALS`, and its 95% interval if the row has one."""
 
     def write(value: float) -> str:
-        return percent(value) if name.endswith("_rate") else fixed(value, 1, "+" if "change" in name else "") + "%"
+        if name.endswith("_pct"):
+            return fixed(value, 1, "+" if "change" in name else "") + "%"
+        return percent(value) if name.endswith("_rate") else fixed(value, int(isinstance(value, float)))
 
-    low, high = (row.get(bound) for bound in _INTERVALS.get(name, ("", "")))
-    return write(row[name]), "" if low is None or high is None else f"{write(low)[:-1]} to {write(high)[:-1]}"
+    ends = [row.get(bound) for bound in INTERVALS.get(name, ("", ""))]
+    return write(row[name]), " to ".join(
+        write(end).removesuffix("%") for end in ends if end is not None and None not in ends
+    )
 
 
 def share_counts(name: str, row: Mapping[str, Any]) -> str:
     """A rate's own numerator and denominator, if the row has them. Its other counts may be of another period."""
-    part, whole = (row.get(column) for column in _COUNTS.get(name, ("", "")))
+    part, whole = (row.get(column) for column in COUNTS.get(name, ("", "")))
     return f"{part:,} of {whole:,}" if whole else ""
 
 
 def interval_label(name: str, columns: Container[str]) -> str:
     """For the heading of a column that is shown with its interval."""
-    return " (95% interval)" if name in _INTERVALS and _INTERVALS[name][0] in columns else ""
+    return " (95% interval)" if name in INTERVALS and INTERVALS[name][0] in columns else ""
 
 
 def short_commit(name: str) -> str:
-    return name[:8] if _HASH.fullmatch(name) else name
+    return name[:8] if HASH.fullmatch(name) else name
 
 
 def duration(seconds: float) -> str:
@@ -67,6 +74,11 @@ def duration(seconds: float) -> str:
     minutes, whole = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes}m {whole}s" if hours else f"{minutes}m {whole}s" if minutes else f"{whole}s"
+
+
+def seconds(value: float) -> str:
+    """A duration, to three figures if it is short."""
+    return duration(value) if value >= 60 else f"{value:.3g}s"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

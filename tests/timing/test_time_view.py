@@ -38,7 +38,7 @@ def test_the_sentences_give_the_week_against_the_one_before(fortnight):
 def test_the_summary_ends_with_the_same_figures(fortnight):
     rows = fortnight.summary().tail(3)
     assert rows.select("figure", "value", "previous").rows() == [
-        ("median wait in minutes", 30, 20),
+        ("median wait", 30, 20),
         ("machine time", 15, 7),
         ("cost of machine time", 30, 14),
     ]

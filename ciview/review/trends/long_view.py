@@ -14,10 +14,11 @@ from ciview.review.trends.scorecard import NOBODY, QUARTER
 from ciview.review.weekly.contents import Contents
 from ciview.review.window import WEEK, Window
 from ciview.text.figures import count, figure
-from ciview.text.sentences import Sentence, given, joined, listed
+from ciview.text.sentences import Sentence, absent, given, joined, listed
 
 _FEWEST_WEEKS = 2  # On each side of a comparison.
 _FEWEST_BUILDS = 10
+_NO_OWNERS = "Not measured: nothing has an owner. Name some in CODEOWNERS, or under `[owners]` in ciview.toml."
 _ENDINGS = {
     "fixed": "{} fixed",
     "came_back": "{} flaky again later",
@@ -70,7 +71,7 @@ class LongView:
     @property
     def verdict(self) -> Sentence:
         if self.lacks:
-            return Sentence()
+            return absent(self.lacks)
         if not (weeks := self._compared):
             days = round(self.weeks["days"].sum())
             covered = count(days, "day") if days else "less than a day"
@@ -98,6 +99,9 @@ class LongView:
 
     @property
     def trunk_repairs(self) -> Sentence:
+        if self.stretches.is_empty():
+            built = self.weeks["trunk_builds"].sum()
+            return absent(self.lacks or ("Trunk was not red." if built else "Not measured: trunk was not built then."))
         repaired = self.stretches.drop_nulls("repair_hours")
         broken = repaired.filter(cause="breakage")["repair_hours"]
         parts = [
@@ -135,7 +139,7 @@ class LongView:
     @property
     def flaky_balance(self) -> Sentence:
         if self.spells.is_empty():
-            return Sentence()
+            return absent(self.lacks or "Nothing was found to be flaky.")
         opened, closed = (int(self.weeks[column].sum()) for column in ("flaky_opened", "flaky_closed"))
         now, broken = self.weeks["flaky_open"][0], self.spells.filter(outcome="open", verdict="broken").height
         ends = [given(words, self.spells.filter(outcome=outcome).height) for outcome, words in _ENDINGS.items()]
@@ -172,7 +176,7 @@ class LongView:
     @property
     def scorecard_period(self) -> Sentence:
         if self.scorecard.is_empty():
-            return Sentence()
+            return absent(self.lacks or _NO_OWNERS)
         period = count(self._compared, "week") if self._compared else "whole window"
         return Sentence(
             f"Over the {'last ' * bool(self._compared)}{{}}. Broken, flaky and quarantined are as they stand now.",

@@ -86,6 +86,7 @@ class Contents:
         return self._view("fixes", self.period["since"]).head(5).with_columns(
             owner=pl.coalesce("decision_owner", "owner"),
             fix_aside=pl.when(~pl.col("fix").str.starts_with("job " + pl.col("configs").list.first())).then(_where()),
+            fix_members="configs",
             first_seen_aside=pl.when(self._is_new("first_seen")).then(pl.lit("new")),
             decision_aside=pl.col("decision_outcome").str.replace("_", " "),
         )  # fmt: skip
@@ -104,6 +105,8 @@ class Contents:
             pl.col("ended_at", "last_seen").max(),
             pl.col("level", "test", "owner", "subject", "url").first(),
             tests=pl.col("test").drop_nulls().n_unique(),
+            test_members=pl.col("test").drop_nulls().unique(maintain_order=True),
+            cluster=pl.col("cluster").first(),
             configs=pl.col("config").unique().sort(),
             follows_pass=pl.col("last_good").is_not_null().any(),
         )
@@ -112,7 +115,9 @@ class Contents:
             .when(pl.col("first_bad").is_not_null(), ~pl.col("follows_pass")).then(pl.lit("(no pass before it)"))
             .otherwise("subject")
         )  # fmt: skip
-        rows = rows.with_columns(subject=subject, test_aside=_more(pl.col("tests")), title_aside=_where())
+        rows = rows.with_columns(
+            subject=subject, test_aside=_more(pl.col("tests")), title_aside=_where(), title_members="configs"
+        )
         return rows.sort(
             ~self._within("started_at"), ~self._within("last_seen"), -pl.col("tests").cast(int), maintain_order=True
         )
@@ -213,9 +218,10 @@ class Contents:
             pl.col(
                 "kind", "change_pct", "change_low", "change_high", "unit", "commit", "subject", "time", "owner"
             ).first(),
-            pl.col("confirmed", "step", "step_before_s", "step_after_s").first(),
+            pl.col("direction", "confirmed", "step", "step_before_s", "step_after_s").first(),
             pl.col("accepted").all(),
             what=what.first(),
+            what_members=pl.coalesce("benchmark", "test", "config"),
             where=pl.coalesce("suite", "config").first(),
             steps=pl.len(),
             new=self._within("time").first(),

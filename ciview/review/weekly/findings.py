@@ -6,9 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ciview.review.weekly.contents import Contents
+from ciview.review.weekly.sections import Sections, flaky_counts, some
 from ciview.review.weekly.trunk_state import trunk_state
-from ciview.review.window import WEEK
 from ciview.text.figures import count, figure
 from ciview.text.sentences import Name, Sentence, given, joined, listed
 
@@ -16,26 +15,14 @@ _TRENDS = {"better": "better than", "worse": "worse than", "steady": Sentence("w
 _LOST_TO = {"flake": "flakes", "breakage": "breakages", "change": "their own changes", "unknown": "unknown causes"}
 
 
-class Review(Contents):
-    """A review's rows, with its sentences."""
+class Review(Sections):
+    """A review's rows, with its sentences. Those of its first screen are here."""
 
     @property
-    def when(self) -> str:
-        """The window, in words."""
-        since, until = self.window.since, self.window.until
-        if not since or not until:
-            return "in all history"
-        return "this week" if until - since == WEEK else "in this window"
-
-    @property
-    def period_when(self) -> str:
-        """The period, in words."""
-        since, until = self.period["since"], self.period["until"]
-        if since == self.window.since or not since or not until:
-            return self.when
-        if self.window.oldest and self.window.oldest > since:
-            return "in the whole history"
-        return f"in the last {(until - since) // WEEK} weeks"
+    def figures(self) -> pl.DataFrame:
+        """The rows of `summary` that head the page."""
+        timed = pl.col("figure").is_in(["median wait", "machine time"]) & pl.col("value").is_not_null()
+        return self.summary.filter((pl.int_range(pl.len()) < 4) | timed, self.window.has("jobs"))
 
     @property
     def state(self) -> Sentence:
@@ -95,12 +82,15 @@ class Review(Contents):
         return Sentence(words, won, count(lost, "build"), spared)
 
     @property
-    def _here(self) -> str:
-        return " in this narrowed review" * bool(self.filters)
-
-    @property
-    def _but_stopped(self) -> str:
-        return ", apart from what no longer runs" * bool(self.stopped.height)
+    def shortlist(self) -> pl.DataFrame:
+        """`fixes`, with only those measures of harm that tell them apart. The others are null."""
+        wins = bool(self.fixes["builds_won_back"].sum()) and "builds" in self.fixes["ranked_by"]
+        return self.fixes.with_columns(
+            wins_back=pl.when(wins).then("builds_won_back"),
+            lost=pl.when(wins).then("builds_lost"),
+            failures=pl.when(not self.fixes_win_builds).then("failures"),
+            tests=pl.when(not self.fixes_win_builds and self.window.has("tests")).then("tests"),
+        )
 
     @property
     def news(self) -> Sentence:
@@ -108,16 +98,18 @@ class Review(Contents):
         slower = self.slowdowns.filter(~pl.col("accepted"))
         older = slower.filter(~pl.col("new"), kind="benchmark")  # Every old history has tests that grew slower.
         new = [
-            _some(self.new_broken, "open breakage"),
-            _some(self.new_clusters, "failure message"),
-            *_flaky(self.new_flaky),
-            _some(slower.filter("new"), "slowdown"),
+            some(self.new_broken, "open breakage"),
+            some(self.new_clusters, "failure message"),
+            *flaky_counts(self.new_flaky),
+            some(slower.filter("new"), "slowdown"),
         ]
         return joined(
             [
                 given(f"New {self.when}: {{}}.", listed(new)),
-                given(f"Fixed {self.when}: {{}}.", listed([_some(self.repaired, "breakage"), *_flaky(self.fixed)])),
-                given("Still standing: {}.", _some(older, "older benchmark slowdown")),
+                given(
+                    f"Fixed {self.when}: {{}}.", listed([some(self.repaired, "breakage"), *flaky_counts(self.fixed)])
+                ),
+                given("Still standing: {}.", some(older, "older benchmark slowdown")),
             ]
         )
 
@@ -144,57 +136,8 @@ class Review(Contents):
         """The last lines of the first screen."""
         return joined([self.news, self.follow_up, self.quarantined])
 
-    @property
-    def flaky_tally(self) -> Sentence:
-        flaked = pl.col("flakes").sum().over(pl.coalesce("test", "config")) > 0
-        active, quiet = (listed(_flaky(self.flaky.filter(which), "")) for which in (flaked, ~flaked))
-        return joined(
-            [
-                given(f"Flaky, with a flake {self.period_when}: {{}}.", active),
-                given("Quiet, but not shown to be fixed: {}.", quiet),
-            ]
-        )
-
-    @property
-    def unread(self) -> Sentence:
-        """How many failures cannot be told new or old."""
-        silent = self.clusters.filter(~pl.col("has_message"))["failures"].sum()
-        tally = silent and f"{silent:,} of {count(int(self.clusters['failures'].sum()), 'failure')}"
-        return given(f"{{}} {self.when} left no message, so a new way of failing could go unseen.", tally)
-
-    @property
-    def nothing_new(self) -> str:
-        """For when `new_clusters` is empty."""
-        if not self.window.since:
-            return "Not measured: no run has a time."
-        if not self.has_past:
-            return "Not measured: no run comes before this window."
-        if self.clusters.is_empty():
-            own = ", but for pull requests' own failures" * ("change" in self.builds["outcome"])
-            return f"Nothing{self._here} failed {self.when}{own}."
-        if self.clusters["has_message"].all():
-            return f"Nothing{self._here} failed in a new way."
-        return "Of the others, no message was new." if self.clusters["has_message"].any() else ""
-
-    @property
-    def nothing_broken(self) -> str:
-        """For when `broken` is empty."""
-        if "red" in self.trunk["state"]:
-            return f"Trunk is red, but no breakage is established{self._here}."
-        return f"No breakage is known to be open{self._here}{self._but_stopped}."
-
 
 def _against(share: dict[str, Any]) -> Sentence:
     if share["trend"] and share["value"] == share["previous"]:
         return Sentence(", the same share as before")
     return given(f", {{}} the {figure(share['previous'], '%')} before", _TRENDS.get(share["trend"]))
-
-
-def _some(rows: pl.DataFrame, noun: str) -> str:
-    return count(rows.height, noun) if rows.height else ""
-
-
-def _flaky(series: pl.DataFrame, adjective: str = "flaky ") -> list[str]:
-    """A test counts once, in however many configs; and jobs are called jobs."""
-    tests, jobs = series.drop_nulls("test").unique("test"), series.filter(level="job")
-    return [_some(tests, f"{adjective}test"), _some(jobs, f"{adjective}job")]

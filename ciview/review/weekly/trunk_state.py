@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from ciview.text.figures import count
-from ciview.text.plain import shorten
 from ciview.text.sentences import Name, Sentence, given, joined, listed
 
 Row = Mapping[str, Any]
@@ -92,7 +91,7 @@ def _what(now: Row) -> Sentence:
 
 
 def _name(text: str | None, most: int = 110) -> Name | None:
-    return Name(shorten(text, most)) if text else None
+    return Name(text, most) if text else None
 
 
 def _names(names: Iterable[str]) -> Sentence:

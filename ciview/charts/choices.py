@@ -1,0 +1,109 @@
+"""Choosing what a notebook shows. A choice lives in its cell of parameters, so it is saved, and reports follow it."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from IPython.display import display
+
+from ciview.charts.assets import packed
+from ciview.charts.links import KINDS, directory_of
+from ciview.charts.output import Output, context, inserting, medium, part
+from ciview.charts.page import say
+from ciview.errors import UsageError
+from ciview.frames import Scope
+from ciview.text.names import no_such
+
+if TYPE_CHECKING:
+    from ciview.history import History
+
+_SPANS = ["7d", "14d", "28d", "12w", "26w", "52w", "104w"]
+_FILTERS = {
+    "branch": "select branch from runs group by 1 order by count(*) desc, 1",
+    "workflow": "select distinct workflow from runs order by 1",
+    "config": "select config from configs order by 1",
+    "owner": """select distinct unnest(string_split(owner, ' '))
+        from (select owner from flakiness union select owner from decisions) order by 1""",
+    "benchmark": "select distinct benchmark from measurements order by 1",
+}
+
+
+def controls(ci: History, **parameters: Any) -> dict[str, Any]:
+    """In JupyterLab, a box for each of these parameters, and one that finds anything. Names become links.
+
+    Gives those that are filters of a view, to pass on. A name that matches nothing is an error, not an all-clear.
+    """
+    is_live = medium() == "lab"
+    wanted = [name for name, value in parameters.items() if name in _FILTERS and (value or is_live)]
+    options = {name: ci.sql(_FILTERS[name]).to_series().drop_nulls().to_list() for name in wanted}
+    if is_live:
+        context.directory = directory_of(ci, parameters.get("until"))
+        offered = options | {"since": _SPANS}
+        boxes = [
+            {"name": name, "value": str(value or ""), "options": offered.get(name, [])}
+            for name, value in parameters.items()
+            if value or options.get(name, True)
+        ]
+        _offer([*boxes, {}], f'window.civiewNames = "{packed(json.dumps(context.directory.entries))}";')
+    context.narrowed = {name: _matching(name, parameters[name], options[name]) for name in wanted if parameters[name]}
+    period = {name: value for name, value in parameters.items() if name in ("since", "until")}
+    return period | {_filter_of(name): value for name, value in context.narrowed.items()}
+
+
+def _offer(boxes: list[dict[str, Any]], first: str = "") -> None:
+    """A box with no name finds anything, and one with no options finds a page of its name's kind."""
+    display(Output({"text/javascript": first + inserting(part("controls", packed(json.dumps(boxes))))}))
+
+
+def _filter_of(parameter: str) -> str:
+    return "test" if parameter == "benchmark" else parameter
+
+
+def _matching(name: str, wanted: str, known: list[str]) -> str:
+    """The filter as it is, or else as a part of a name."""
+    names = pl.Series(_filter_of(name), known, pl.String).to_frame()
+    for pattern in (wanted, f"*{wanted}*"):
+        if Scope(**{_filter_of(name): pattern}).narrow(names).height:  # type: ignore[arg-type]
+            return pattern
+    raise UsageError(no_such(name, wanted, known))
+
+
+def choose(rows: pl.DataFrame, **chosen: str | None) -> pl.DataFrame:
+    """The rows whose `page` is the test, commit, cluster or benchmark chosen; by default, the first page's.
+
+    From here on, any frame with a column `page` shows only that page's rows. For a site it chooses all pages at once.
+    """
+    ((kind, wanted),) = chosen.items()
+    if kind not in KINDS:
+        raise UsageError(f"choose takes one of {', '.join(KINDS)}, not {kind}")
+    pages = rows["page"].drop_nulls().unique(maintain_order=True).to_list()
+    if context.wants_all_pages:
+        context.pages = pages
+        return rows
+    found = _found(rows, str(wanted).strip(), kind) if wanted else pages[:1]
+    if medium() == "lab":
+        _offer([{"name": kind, "value": found[0] if wanted and len(found) == 1 else str(wanted or "")}])
+    if wanted and not found:
+        raise UsageError(no_such(kind, str(wanted), pages))
+    if len(found) > 1:
+        say("{} match {}. This is the first; the others are {}.", f"{len(found):,} {kind}s", wanted, found[1:])
+    context.page = found[0] if found else ""
+    return rows.filter(page=context.page)
+
+
+def _found(rows: pl.DataFrame, wanted: str, kind: str) -> list[str]:
+    """By the whole name, or a pull request's number; or else by a part of the name, the title or the subject."""
+    page, number = pl.col("page"), wanted.removeprefix("#")
+    described = [pl.col(name) for name in ("title", "subject") if name in rows]
+    ways = [
+        pl.any_horizontal(each == wanted for each in (page, *described)),
+        pl.col("pr").cast(pl.String) == number if "pr" in rows else pl.lit(False),
+        page.str.starts_with(wanted.lower()) & (kind == "commit") & (len(wanted) > 5 or not number.isdigit()),
+    ]
+    if kind != "commit" or not number.isdigit():  # Digits within a hash or a subject are not the pull request.
+        searched = described if kind in ("commit", "cluster") else [page]
+        ways += [each.str.to_lowercase().str.contains(wanted.lower(), literal=True) for each in searched]
+    matches = (rows.filter(way)["page"].unique(maintain_order=True).to_list() for way in ways)
+    return next(filter(None, matches), [])
