@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -11,12 +11,14 @@ from random import Random
 from typing import NamedTuple
 
 from ciview.demo import wording
-from ciview.demo.scenario import Breakage, Fault, Flake, JobKind, Scenario, fits
+from ciview.demo.scenario import Breakage, Fault, Flake, JobKind, Policy, Scenario, fits
 from ciview.demo.world import Attempt, Cause, Commit, Job, Phase
 
 TIME_LIMIT = timedelta(minutes=60)
 # Whatever made a test fail is often still there a second later.
 _RETRY_FAILS = 0.3
+
+Luck = Callable[[str], Random]  # The dice for what is named. They may all be one.
 
 
 class _Planned(NamedTuple):
@@ -36,58 +38,63 @@ def job_name(kind: JobKind, shard: int) -> str:
 @dataclass
 class Machines:
     scenario: Scenario
-    random: Random
+    policy: Policy = field(default_factory=Policy)
     _ids: Iterator[int] = field(default_factory=lambda: count(52_000_001))
     _plans: dict[tuple[str, frozenset[str]], list[_Planned]] = field(default_factory=dict)
 
-    def run(self, kind: JobKind, shard: int, commit: Commit, created: datetime) -> Job:
-        job = self.start(kind, shard, commit, created)
-        fault = self._fault(job)
+    def run(self, kind: JobKind, shard: int, commit: Commit, created: datetime, luck: Luck) -> Job:
+        job = self.start(kind, shard, commit, created, luck)
+        fault, random = self._fault(job, luck), luck("work")
         if fault and fault.hits in ("setup", "runner"):
-            seconds = self.random.uniform(20, 70) if fault.hits == "setup" else self.random.uniform(620, 900)
-            return self._failed(job, "infrastructure", fault.error, seconds, fault.hits)
+            seconds = random.uniform(20, 70) if fault.hits == "setup" else random.uniform(620, 900)
+            return self._failed(job, "infrastructure", fault.error, seconds, random, fault.hits)
         seconds = (job.ended_at - job.started_at).total_seconds()
         breakages = [each for each in self.scenario.breakages if self._is_broken(each, commit, job.started_at)]
         if broken := next((each for each in breakages if each.reaches(job.name, None)), None):
-            return self._failed(job, "breakage", broken.error, seconds)
+            return self._failed(job, "breakage", broken.error, seconds, random)
         if (mistake := commit.mistake) and mistake.job and mistake.error == kind.mistake:
-            failure = wording.job_failure(self.scenario, "change", mistake.error, self.random, mistake.tests[0])
+            failure = wording.job_failure(self.scenario, "change", mistake.error, random, mistake.tests[0])
             return replace(job, failure=failure)
         flake = self._flake(job.name, None, commit.milestones)
-        if flake and self.random.random() < flake.rate:
+        if flake and random.random() < flake.rate:
             # A job of tests that fails by itself hangs, and is killed before it writes its report.
-            return self._failed(job, "flake", flake.error, TIME_LIMIT.total_seconds() if kind.areas else seconds)
-        attempts = tuple(self._attempts(job, self._plan(kind, shard, commit.milestones), commit, breakages, fault))
+            seconds = TIME_LIMIT.total_seconds() if kind.areas else seconds
+            return self._failed(job, "flake", flake.error, seconds, random)
+        plan = self._plan(kind, shard, commit.milestones)
+        attempts = tuple(self._attempts(job, plan, commit, breakages, fault, luck))
         ended = _after(job.started_at, seconds + sum(attempt.seconds for attempt in attempts))
-        return replace(job, attempts=attempts, ended_at=ended)
+        return replace(job, attempts=attempts, ended_at=ended, quarantined=self.policy.quarantine)
 
-    def start(self, kind: JobKind, shard: int, commit: Commit, created: datetime) -> Job:
+    def start(self, kind: JobKind, shard: int, commit: Commit, created: datetime, luck: Luck) -> Job:
         """A job that waits for its runner, and passes without running any test."""
-        pool, random = self.scenario.pools[kind.pool], self.random
+        pool, random = self.scenario.pools[kind.pool], luck("start")
         busy = created.weekday() < 5 and 12 <= created.hour < 19
         started = _after(created, 1 + pool.queue_s * (2.5 if busy else 1) * random.lognormvariate(0, 0.7))
         number = next(self._ids)
         # A pool with no runners of its own is hosted: each job gets a new machine.
         runner = f"{kind.pool}-{random.randint(1, pool.runners):02}" if pool.runners else f"GitHub Actions {number}"
+        if runner in self.policy.drain:
+            others = (f"{kind.pool}-{each:02}" for each in range(1, pool.runners + 1))
+            runner = luck("elsewhere").choice([each for each in others if each not in self.policy.drain])
         warnings = tuple(
             wording.filled(notice.says, random)
             for notice in self.scenario.notices
             if fits(runner, notice.runners) and started >= (notice.start or started) and random.random() < notice.rate
         )
         packages = self._packages(commit, started) | pool.packages
-        ended = _after(started, kind.seconds * random.lognormvariate(0, 0.08))
+        ended = _after(started, kind.seconds * luck("setup").lognormvariate(0, 0.08))
         return Job(number, kind, job_name(kind, shard), runner, created, started, ended, packages, warnings=warnings)
 
-    def _failed(self, job: Job, cause: Cause, error: str, seconds: float, phase: Phase = "work") -> Job:
-        failure = wording.job_failure(self.scenario, cause, error, self.random)
+    def _failed(self, job: Job, cause: Cause, error: str, seconds: float, random: Random, phase: Phase = "work") -> Job:
+        failure = wording.job_failure(self.scenario, cause, error, random)
         return replace(job, failure=failure, failed_in=phase, ended_at=_after(job.started_at, seconds))
 
     def _attempts(
-        self, job: Job, plan: list[_Planned], commit: Commit, breakages: list[Breakage], fault: Fault | None
+        self, job: Job, plan: list[_Planned], commit: Commit, breakages: list[Breakage], fault: Fault | None, luck: Luck
     ) -> Iterator[Attempt]:
-        random = self.random
-        pace = random.lognormvariate(0, 0.04)
-        poisoned_from = len(plan) * random.uniform(0.3, 0.8) if fault and fault.hits == "rest" else len(plan)
+        dice = luck("tests")
+        pace = dice.lognormvariate(0, 0.04)
+        poisoned_from = len(plan) * dice.uniform(0.3, 0.8) if fault and fault.hits == "rest" else len(plan)
         for index, (test, usual, retries, skipped, flake) in enumerate(plan):
             if skipped:
                 yield Attempt(test, 0.001, skipped=skipped)
@@ -99,7 +106,8 @@ class Machines:
                 certain = "breakage", broken.error
             elif commit.mistake and not commit.mistake.job and test in commit.mistake.tests:
                 certain = "change", commit.mistake.error
-            for retry in range(retries + 1):
+            for retry in range(max(retries, self.policy.retry_tests) + 1):
+                random = luck(f"{test} {retry}") if retry else dice
                 seconds, why = usual * pace * (0.9 + 0.1 * (random.random() + random.random())), certain
                 if not why and flake and random.random() < max(flake.rate, _RETRY_FAILS if retry else 0):
                     why = "flake", flake.error
@@ -135,11 +143,11 @@ class Machines:
     def _flake(self, job: str, test: str | None, milestones: frozenset[str]) -> Flake | None:
         return next((f for f in self.scenario.flakes if f.holds(milestones) and f.reaches(job, test)), None)
 
-    def _fault(self, job: Job) -> Fault | None:
-        for fault in self.scenario.faults.values():
+    def _fault(self, job: Job, luck: Luck) -> Fault | None:
+        for name, fault in self.scenario.faults.items():
             now = (fault.start or job.started_at) <= job.started_at <= (fault.end or job.started_at)
             reached = fits(job.runner, fault.runners) and fits(job.name, fault.jobs)
-            if now and reached and self.random.random() < fault.rate:
+            if now and reached and luck(f"fault {name}").random() < fault.rate:
                 return fault
         return None
 

@@ -12,7 +12,7 @@ from itertools import count
 from random import Random
 
 from ciview.demo.benchmarks import measure
-from ciview.demo.machines import Machines
+from ciview.demo.machines import Luck, Machines
 from ciview.demo.scenario import Scenario
 from ciview.demo.workflow import Workflow
 from ciview.demo.world import Commit, Mistake, Pull, World
@@ -23,10 +23,11 @@ _MISTAKE_IS_A_JOBS = 0.35
 _MERGE_WAITS = timedelta(minutes=5)
 
 
-def simulate(scenario: Scenario, seed: int | None = None) -> World:
+def simulate(scenario: Scenario, seed: int | None = None, luck: Luck | None = None) -> World:
     """The whole history, in memory. The same scenario and seed give the same one."""
     seed = scenario.seed if seed is None else seed
-    project = _Project(scenario, Random(f"people {seed}"), Workflow(Machines(scenario, Random(f"machines {seed}"))))
+    dice = Random(f"machines {seed}")
+    project = _Project(scenario, Random(f"people {seed}"), Workflow(Machines(scenario), luck or (lambda _: dice)))
     project.live()
     runs = tuple(sorted(project.workflow.runs, key=lambda run: run.started_at))
     world = World(scenario, tuple(project.trunk), tuple(project.pulls.values()), runs, ())

@@ -40,6 +40,16 @@ class Habits:
 
 
 @dataclass(frozen=True)
+class Policy:
+    """What the CI does of itself about failures, in a trial."""
+
+    retry_tests: int = 0  # In all, so an area that has as many gains none.
+    retry_jobs: int = 0
+    quarantine: tuple[str, ...] = ()  # Tests that run, but fail no job.
+    drain: tuple[str, ...] = ()  # Runners that take no job.
+
+
+@dataclass(frozen=True)
 class Area:
     """A part of the repository. Its `tests` are by module, and `test[a|b]` stands for `test[a]` and `test[b]`."""
 

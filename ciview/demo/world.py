@@ -83,12 +83,14 @@ class Job:
     failed_in: Phase = "work"
     cancelled: bool = False
     warnings: tuple[str, ...] = ()
+    quarantined: tuple[str, ...] = ()
+    retry_of: Job | None = None  # The failed try after which a policy started this one.
 
     @property
     def failed_tests(self) -> dict[str, Failure]:
-        """Those that no retry saved."""
+        """Those that no retry saved, and no quarantine excused."""
         last = {attempt.test: attempt.failure for attempt in self.attempts}
-        return {test: failure for test, failure in last.items() if failure}
+        return {test: failure for test, failure in last.items() if failure and test not in self.quarantined}
 
     @property
     def causes(self) -> set[Cause]:
@@ -108,6 +110,7 @@ class Run:
     pr: int | None
     started_at: datetime
     jobs: tuple[Job, ...]
+    superseded_at: datetime | None = None
 
     @property
     def ended_at(self) -> datetime:
