@@ -79,6 +79,17 @@ def show(
     fail_on_new: Annotated[
         bool, Option("--fail-on-new", help="triage: exit 1 if a failure is new, or nothing excuses it.")
     ] = False,
+    by: Annotated[
+        str | None, Option(metavar="WHAT", help="spend: config (the default), step, test, workflow, runner or owner.")
+    ] = None,
+    retry_tests: Annotated[int | None, Option(metavar="N", help="replay: retry failed tests N times.")] = None,
+    retry_jobs: Annotated[int | None, Option(metavar="N", help="replay: retry failed jobs N times.")] = None,
+    quarantine: Annotated[
+        list[str] | None, Option(metavar="TEST", help="replay: let this test fail. May be repeated.")
+    ] = None,
+    drain: Annotated[
+        list[str] | None, Option(metavar="RUNNER", help="replay: take this runner away. May be repeated.")
+    ] = None,
     rules: Rules = None,
     runner: Annotated[
         Runner | None, Option("--for", help="quarantine: print what makes this runner skip them.")
@@ -103,7 +114,9 @@ def show(
     narrowing = {"since": since, "until": until, "branch": branch, "workflow": workflow}
     narrowing |= {"config": config, "test": test, "owner": owner}
     own = {"base": base, "head": head, "threshold": threshold, "commit": commit, "pr": pr, "run": run, "rules": rules}
-    given = {name: value for name, value in {**narrowing, **own}.items() if value is not None}
+    own |= {"by": by}
+    policy = {"retry_tests": retry_tests, "retry_jobs": retry_jobs, "quarantine": quarantine, "drain": drain}
+    given = {name: value for name, value in {**narrowing, **own, **policy}.items() if value is not None}
     _check_arguments(VIEWS[view], set(given))
     for flag, used, its_view in (
         ("fail-on-regression", fail_on_regression, "compare"),
@@ -139,7 +152,7 @@ def show(
 
 def _check_arguments(view: View, given: set[str]) -> None:
     if surplus := given - {*view.filters, *(argument.name for argument in view.arguments)}:
-        raise UsageError(f"{view.name} does not take --{min(surplus)}")
+        raise UsageError(f"{view.name} does not take --{min(surplus).replace('_', '-')}")
     if missing := [
         f"--{each.name}" for each in view.arguments if each.default is each.empty and each.name not in given
     ]:
