@@ -66,7 +66,7 @@ class Directory:
 
 def directory_of(ci: History, until: When = None) -> Directory:
     series = ci.flakiness(until=until)
-    tests = series.select(name=pl.coalesce("test", "config"), words=pl.col("verdict")).unique(
+    tests = series.select(name=pl.coalesce("test", "config"), words=pl.format("{} · {}", "level", "verdict")).unique(
         "name", keep="first", maintain_order=True
     )
     clusters = ci.clusters(until=until).select(name="cluster", words="title")

@@ -14,7 +14,7 @@ from ciview.text.plain import plain, shorten
 from ciview.text.sentences import More, Name, Sentence
 
 _MOST_MEMBERS = 1000
-_SHORT_HASH = re.compile(r"\b[0-9a-f]{8}\b")
+_MAYBE_COMMIT = re.compile(r"\b\w[\w.+-]{5,}\w")
 
 
 def web_address(url: str | None) -> str | None:
@@ -46,7 +46,7 @@ def with_commits_linked(words: str) -> Markup:
     def link(found: re.Match[str]) -> str:
         return page_link(found[0], context.directory.address(found[0], "commit"))
 
-    return Markup(_SHORT_HASH.sub(link, str(escape(words))))
+    return Markup(_MAYBE_COMMIT.sub(link, str(escape(words))))
 
 
 def group(words: str, members: Iterable[str], column: str = "") -> Markup:

@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,8 @@ from ciview.text.plain import plain
 _START_PATIENCE_S = 60
 
 
-def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:
-    """The notebook, with the parameters set after its cell that is tagged `parameters`."""
+def read_notebook(path: Path, parameters: Mapping[str, str], cleared: Iterable[str] = ()) -> NotebookNode:
+    """The notebook, with the parameters set after its cell that is tagged `parameters`, and those `cleared` None."""
     try:
         notebook: NotebookNode = nbformat.read(path, as_version=4)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
@@ -42,8 +42,9 @@ def read_notebook(path: Path, parameters: Mapping[str, str]) -> NotebookNode:
         raise CiviewError(f"{path} has a syntax error in its parameters: {error.msg}") from None
     if unknown := parameters.keys() - defaults.keys():
         raise UsageError(f"{path.name} has no parameter {min(unknown)}; it has {', '.join(defaults) or 'none'}")
-    if parameters:
-        lines = [f"{name} = {_typed(name, text, defaults[name])!r}" for name, text in parameters.items()]
+    lines = [f"{name} = None" for name in cleared if name in defaults]
+    lines += [f"{name} = {_typed(name, text, defaults[name])!r}" for name, text in parameters.items()]
+    if lines:
         notebook.cells.insert(tagged[0] + 1, nbformat.v4.new_code_cell("\n".join(lines)))
     return notebook
 

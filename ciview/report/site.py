@@ -18,6 +18,7 @@ from ciview.report.kernels import kernel, read_notebook, run
 
 _OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks", "time", "trends")
 _KINDS = ("test", "commit", "cluster", "benchmark")
+_NARROWING = ("since", "until", "branch", "config", "pr")  # What was last chosen in JupyterLab must hide no page.
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def write_site(
         run_between(new_notebook(), NOTEBOOKS / "weekly.ipynb", f"_shards.begin_site({until.get('until')!r})")
         for done, (name, path) in enumerate(paths.items(), 1):
             own = parameters if name in menu else {} if name == "commit" else until
-            notebook = read_notebook(path, own)
+            notebook = read_notebook(path, own, () if name in menu else _NARROWING)
             last = "" if name in menu else f"_shards.end_notebook({name!r})"
             run_between(notebook, path, f"_shards.begin_notebook(all_pages={name not in menu})", last)
             page = to_html(notebook, simulated=subject.simulated, pages=menu, folder=path.parent)

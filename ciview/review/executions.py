@@ -21,10 +21,12 @@ _OF_EXECUTION = ("run", "run_attempt", "workflow", "commit", "branch", "pr", "tr
     "headline url",
     flag("assumed", "Whether its pass is assumed, because its job passed and left no report"),
 )
-def executions(outcomes: Outcomes, causes: Causes, scope: Scope, series: pl.DataFrame) -> pl.DataFrame:
+def executions(
+    outcomes: Outcomes, causes: Causes, scope: Scope, series: pl.DataFrame, last: int | None = None
+) -> pl.DataFrame:
     """Each execution, passing ones too, of the series that a frame's `test` and `config` name: for charts.
 
-    They are in the frame's order, then in commit order.
+    They are in the frame's order, then in commit order. `last` keeps so many of each series, before any filter.
     """
     names = ["test", "config"]
     series = series.select(pl.col(names).cast(pl.String)).unique(maintain_order=True)
@@ -32,7 +34,8 @@ def executions(outcomes: Outcomes, causes: Causes, scope: Scope, series: pl.Data
     failures = causes.failures.join(series, "series", how="semi")
     present = outcomes.passed | outcomes.skipped | outcomes.bits(failures)
     executions = [
-        (np.flatnonzero(present.row(number)) + present.layout.first[number]).tolist() for number in series["series"]
+        (np.flatnonzero(present.row(number))[-(last or 0) :] + present.layout.first[number]).tolist()
+        for number in series["series"]
     ]
     rows = series.with_columns(execution=pl.Series(executions, dtype=pl.List(pl.Int64))).explode("execution")
     first = failures.sort("attempt", pl.col("cause").cast(DECISIVE_FIRST), maintain_order=True).unique(

@@ -156,7 +156,7 @@ def summary(
         "minutes",
         awaited,
         lambda w: w.of(awaited).select(pl.median("wait_s") / 60).item(),
-        f"from trigger to last result, in {count(windows[-1].of(awaited).height, 'build')}",
+        f"in {count(windows[-1].of(awaited).height, 'build')}",
     )
     spent, first = timed.select("time", "duration_s", "hourly_price"), covered_from(builds.jobs)
 

@@ -15,11 +15,9 @@ async function runWith(panel, values) {
   }
   cell.setSource(source);
   await panel.sessionContext.ready;
-  jupyterapp.shell.activateById(panel.id);
-  const { activeCellIndex } = panel.content;
-  const running = jupyterapp.commands.execute("notebook:run-all-cells");
-  setTimeout(() => (panel.content.activeCellIndex = activeCellIndex));
-  await running;
+  // The command "Run All Cells" would also scroll to the end.
+  const codeCells = panel.content.widgets.filter(({ model }) => model.type === "code");
+  await Promise.allSettled(codeCells.map((each) => each.constructor.execute(each, panel.sessionContext)));
 }
 
 async function openInLab(address) {
@@ -28,6 +26,7 @@ async function openInLab(address) {
   const path = from.context.path.replace(/[^/]*$/, `${kind}.ipynb`);
   const panel = await jupyterapp.commands.execute("docmanager:open", { path, kernel: { name: from.sessionContext.session?.kernel?.name } });
   await panel.context.ready;
+  panel.content.scrollToItem(0, "start").catch(() => {});
   // What was narrowed for another might hide this one.
   await runWith(panel, { since: "", branch: "", config: "", [kind]: decodeURIComponent(name) });
 }

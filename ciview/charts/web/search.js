@@ -23,7 +23,7 @@ function allPages() {
       name,
       words,
       label: kind === "cluster" ? words : name.replace(/^([0-9a-f]{8})[0-9a-f]{32,}$/, "$1"),
-      aside: kind === "cluster" ? kind : [kind, words].filter(Boolean).join(" · "),
+      aside: { cluster: kind, test: words }[kind] ?? [kind, words].filter(Boolean).join(" · "),
     });
     directory = { packed: window.civiewNames, entries: unpack(window.civiewNames).then((all) => all.map(entry)) };
   }
@@ -70,7 +70,7 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
     list.replaceChildren(
       ...found.map((entry) => create("div", { role: "option", onclick: () => choose(entry) }, entry.label ?? entry.name, create("small", {}, entry.aside ?? ""))),
     );
-    if (matches.length > LISTED) list.append(create("div", { className: "cv-quiet" }, `${LISTED} of ${matches.length.toLocaleString("en")}. Type more to narrow them.`));
+    if (matches.length > LISTED) list.append(create("div", { className: "cv-quiet" }, `${LISTED} of ${figure(matches.length)}. Type more to narrow them.`));
     if (!matches.length) list.append(create("div", { className: "cv-quiet" }, takesAny ? "Enter takes what you type." : "Nothing matches."));
     const { left, bottom, width } = input.getBoundingClientRect();
     const wide = Math.min(Math.max(width, takesAny ? 260 : 640), innerWidth - 16);

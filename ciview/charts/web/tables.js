@@ -21,9 +21,9 @@ function refresh(box) {
   const total = Number(box.dataset.total);
   const [note, button] = box.querySelector(".cv-more").children;
   note.parentNode.hidden = !words.length && shown.size >= total;
-  note.textContent = `${shown.size} of ${counted(words.length ? found.length : total, words.length ? "matching row" : "row")} shown.`;
-  if (total > rows.length) note.textContent += ` This page holds the first ${rows.length}${words.length ? ` of ${counted(total, "row")}` : ""}.`;
-  Object.assign(button, { hidden: shown.size === found.length, textContent: `Show ${total > rows.length ? "" : "all "}${found.length}` });
+  note.textContent = `${figure(shown.size)} of ${counted(words.length ? found.length : total, words.length ? "matching row" : "row")} shown.`;
+  if (total > rows.length) note.textContent += ` This page holds the first ${figure(rows.length)}${words.length ? ` of ${counted(total, "row")}` : ""}.`;
+  Object.assign(button, { hidden: shown.size === found.length, textContent: `Show ${total > rows.length ? "" : "all "}${figure(found.length)}` });
 }
 
 function sortBy(header) {
@@ -45,4 +45,5 @@ function actOnTable(box, target) {
   refresh(box);
 }
 
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const figure = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
