@@ -82,6 +82,7 @@ def warm_kernel(outside_any_ci_job):
         @contextmanager
         def lend(variables):
             variables = dict.fromkeys(("CIVIEW_DB", "CIVIEW_PROJECT", "CIVIEW_SETTINGS"), "") | variables
+            variables.setdefault("CIVIEW_REPORT", "1")
             execute(f"import os; os.environ.update({variables!r})")
             yield client
 

@@ -24,3 +24,17 @@ def test_a_load_of_jobs_alone_counts_them(ci):
     summary = load(ci, [{"run": "1", "job": name, "status": "passed"} for name in ("lint", "build")])
     assert "1 run, 2 jobs, 0 results" in str(summary)
     assert ci.loads()["jobs"].to_list() == [2]
+
+
+def test_a_notebook_that_was_opened_on_the_demo_loads_real_data_elsewhere(tmp_path, monkeypatch, capsys):
+    demo = History(tmp_path / "demo" / "demo.duckdb")
+    demo.path.parent.mkdir()
+    load(demo, trunk("simulated", "."))
+    demo.path.with_name("ciview.toml").write_text("simulated = true")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    monkeypatch.setenv("CIVIEW_DB", str(demo.path))
+    opened = ciview.open()
+    opened.load(write_table(tmp_path / "rows.csv", trunk("real", ".")))
+    assert [each.sql("select test from results").item() for each in (opened, demo)] == ["real", "simulated"]
+    assert str(tmp_path / "data" / "ci.duckdb") in capsys.readouterr().err

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ciview.text.names import no_such
 from ciview.cli.options import Db, Project, SettingsFile, history
 from ciview.cli.terminal import say
 from ciview.disk.paths import SETTINGS_FILE
 from ciview.errors import UsageError
 from ciview.settings import Decision, latest_decisions, settings_for
+from ciview.text.names import no_such
 from ciview.text.plain import plain
 
 if TYPE_CHECKING:

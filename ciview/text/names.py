@@ -13,6 +13,6 @@ def no_such(kind: str, wanted: str, names: Iterable[str]) -> str:
     names, part = sorted(names, key=lambda name: (len(name), name)), wanted.strip("*").lower()
     near = [name for name in names if part in name.lower()] or difflib.get_close_matches(wanted, names, _SUGGESTED)
     if not names:
-        return f"the history names no {kind}."
+        return f"the history names no {kind}, so none matches {wanted!r}."
     hint = f"; did you mean {' or '.join(map(repr, near[:_SUGGESTED]))}?" if near else "."
     return f"no {kind} in the history matches {wanted!r}{hint}"

@@ -5,6 +5,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.conftest import IN_CI
 
+NO_HOSTS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -12,7 +14,7 @@ def browser():
     if not chromium:
         (pytest.fail if IN_CI else pytest.skip)("these tests need Chromium on the PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", NO_HOSTS])
         yield browser
         browser.close()
 
@@ -29,7 +31,7 @@ def offline_page(browser):
             page.requests.append(route.request.url)
             route.abort()
 
-    page.route("**/*", offline)
+    page.context.route("**/*", offline)  # For the tabs that it opens too.
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
     return page

@@ -1,5 +1,7 @@
 """Running the shipped notebooks, and what must hold of any page in a browser."""
 
+from urllib.parse import quote
+
 import lxml.html
 from nbformat import NotebookNode
 
@@ -46,11 +48,13 @@ def _repeats_the_library(output, seen):
     return repeats
 
 
-def open_sound(page, file):
+def open_sound(page, file, fragment=None):
     """Open it, and check that every chart draws something, with no request and no error."""
-    page.goto(file.as_uri())
+    page.goto("about:blank")
+    page.goto(file.as_uri() + ("" if fragment is None else f"#{quote(fragment, safe='')}"))
+    page.wait_for_function("!document.getElementById('cv-pages') || document.querySelector('h1')")
     page.wait_for_function(
-        "[...document.querySelectorAll('.cv-chart')].every(chart => chart.querySelector('svg .role-mark > *'))",
+        "[...document.querySelectorAll('.cv-chart')].every(chart => !chart.drawing && chart.querySelector('svg .role-mark > *'))",
         timeout=20_000,
     )
     assert (page.requests, page.errors) == ([], []), (page.requests, page.errors)

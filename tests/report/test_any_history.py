@@ -4,7 +4,8 @@ import pytest
 
 from ciview import UsageError
 from ciview.history import History
-from tests.histories import START, load, result, sha, trunk
+from ciview.report.site import Subject, write_site
+from tests.histories import START, load, pull_request, result, sha, trunk
 from tests.report.pages import NOTEBOOKS, execute, open_sound, parsed, words, written
 
 FLAKY = "..F....F......F...F.....F....F..KKKKK..F"
@@ -55,10 +56,11 @@ UNTRUE = {
 # Where a history differs from another in one respect, only the notebooks that it bears on are run.
 ONLY = {
     "few benchmark runs": ("weekly", "benchmarks", "commit"),
-    "one run": ("weekly", "flakiness", "clusters", "test", "commit", "trends"),
-    "no failures": ("weekly", "flakiness", "clusters", "test", "trends"),
-    "an empty week": ("weekly", "flakiness", "clusters", "test", "trends"),
+    "one run": ("weekly", "flakiness", "clusters", "test", "commit", "trends", "cluster", "time"),
+    "no failures": ("cluster", "weekly", "flakiness", "clusters", "test", "trends"),
+    "an empty week": ("time", "weekly", "flakiness", "clusters", "test", "trends"),
 }
+READERS = [name for name in NOTEBOOKS if name != "causes"]  # That one makes its own history.
 NO_VALUE = {"None", "nan", "NaN", "null"}
 
 
@@ -69,7 +71,7 @@ def executed(request, warm_kernel, tmp_path_factory):
     load(ci, HISTORIES[history][0])
     later = {"until": f"{START:%Y}-12-01"} if history == "an empty week" else {}
     with warm_kernel({"CIVIEW_DB": str(ci.path)}) as client:
-        return history, {name: execute(name, client, **later) for name in ONLY.get(history, NOTEBOOKS)}
+        return history, {name: execute(name, client, **later) for name in ONLY.get(history, READERS)}
 
 
 def test_every_notebook_runs_and_says_only_what_is_so(executed):
@@ -96,7 +98,17 @@ def client(ci, warm_kernel):
         yield client
 
 
-@pytest.mark.parametrize(("name", "parameter"), [("flakiness", "owner"), ("benchmarks", "benchmark"), ("test", "test")])
+@pytest.mark.parametrize(
+    ("name", "parameter"),
+    [
+        ("flakiness", "owner"),
+        ("benchmarks", "benchmark"),
+        ("test", "test"),
+        ("benchmark", "benchmark"),
+        ("cluster", "cluster"),
+        ("weekly", "config"),
+    ],
+)
 def test_a_misspelt_name_gives_no_all_clear(name, parameter, ci, client):
     load(ci, trunk("a", FLAKY))
     load(ci, MEASURED)
@@ -122,3 +134,25 @@ def test_a_branch_with_no_base_is_compared_with_trunk_as_it_then_was(ci, client)
     topic = MEASURED[18] | {"commit": sha(99), "branch": "topic", "time": result("", ".", 18.5)["time"]}
     load(ci, [row | {"branch": "main"} for row in MEASURED], topic)
     assert "1 within noise" in words(execute("commit", client, commit=sha(99)))
+
+
+@pytest.mark.parametrize("history", ["only benchmarks", "no commits or times"])
+def test_a_site_can_be_made_of_it(history, ci, page, tmp_path, quick_reports):
+    load(ci, HISTORIES[history][0])
+    write_site(Subject({"CIVIEW_DB": str(ci.path)}), {}, tmp_path / "site", lambda *_: None)
+    for kind in ("test", "commit", "cluster", "benchmark"):
+        assert not NO_VALUE & set(open_sound(page, tmp_path / "site" / f"{kind}.html").split())
+
+
+def test_a_part_of_a_name_gives_the_first_match_and_names_the_others(ci, client):
+    load(ci, trunk("net::test_Rendezvous_a", "." * 40), trunk("net::test_rendezvous_b", FLAKY))
+    notebook = execute("test", client, test="rendezvous")
+    assert parsed(notebook).findtext(".//h1") == "net::test_rendezvous_b"
+    assert "the others are net::test_Rendezvous_a" in words(notebook)
+
+
+def test_a_number_is_a_pull_request_before_it_is_part_of_a_hash(ci, client):
+    lookalike = result("a", ".", 3) | {"commit": "4326" + "a" * 36}
+    load(ci, trunk("a", "..."), lookalike, pull_request("a", ".", 4326, 1), pull_request("a", ".", 7, 1))
+    assert "pull request 4326" in words(execute("commit", client, commit="4326"))
+    assert "pull request 7" in words(execute("commit", client, commit="4326", pr="7"))

@@ -14,7 +14,7 @@ from ciview.report.site import Subject, write_page
 from tests.histories import load, result, trunk
 from tests.report.pages import open_sound
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "notebooks.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "charts.md").read_text(encoding="utf-8")
 
 
 def written(name):
@@ -25,7 +25,7 @@ def written(name):
 
 
 def test_the_manual_gives_every_public_name_with_its_arguments():
-    listed = re.findall(r"(?m)^\| `(.+?)` \|", MANUAL.partition("## Charts and tables")[2])
+    listed = re.findall(r"(?m)^\| `(.+?)` \|", MANUAL)
     assert sorted(listed) == sorted(map(written, charts.__all__))
 
 

@@ -1,11 +1,6 @@
-"""The demo as a newcomer meets it: one command, then a browser or JupyterLab."""
+"""The demo as a newcomer meets it: one command, then a browser."""
 
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
 
 import pytest
 from playwright.sync_api import expect
@@ -22,36 +17,36 @@ def test_the_demo_keeps_to_its_own_folder(home):
     assert [path.relative_to(home).as_posix() for path in home.glob("*/*")] == ["data/demo"]
 
 
-def test_every_page_says_that_it_is_simulated_and_links_to_pages_that_exist(site):
+def test_every_page_draws_offline_and_says_that_it_is_simulated(site, page):
     files = sorted(site.glob("*.html"))
-    kinds = {file.stem.partition("-")[0] for file in files}
-    assert kinds == {"index", "flakiness", "clusters", "benchmarks", "trends", "test", "commit"}
+    overviews = {"index", "flakiness", "clusters", "benchmarks", "time", "trends"}
+    assert {file.stem for file in files} == overviews | {"test", "commit", "cluster", "benchmark"}
     for file in files:
-        markup = file.read_text(encoding="utf-8")
-        assert "Simulated data" in markup
-        assert "import ciview" not in markup
-        links = re.findall(r'<a href="([\w-]+\.html)"', markup)
-        assert links
-        assert all((site / link).exists() for link in links)
-
-
-def test_every_kind_of_page_draws_offline(site, page):
-    for file in {file.stem.partition("-")[0]: file for file in sorted(site.glob("*.html"))}.values():
         assert "Simulated data" in open_sound(page, file)
         assert page.locator(".cv-chart").count() > 0
+        assert "import ciview" not in file.read_text(encoding="utf-8")
+
+
+def test_every_page_fits_a_phone(site, own_page):
+    own_page.set_viewport_size({"width": 390, "height": 800})
+    for file in site.glob("*.html"):
+        open_sound(own_page, file)
+        parts = own_page.locator(".cv-chart, .cv-table")
+        assert parts.evaluate_all("all => all.filter(part => part.scrollWidth > part.clientWidth).length") == 0, file
+        assert own_page.locator("svg.marks").evaluate_all("all => all.every(svg => svg.getScreenCTM().a > 0.99)")
 
 
 def test_the_weekly_first_screen_needs_no_scrolling(site, page):
     open_sound(page, site / "index.html")
     closing_line = page.locator("section").first.locator(".cv-say").last
-    assert page.locator(".cv-card").count() == 4
+    assert page.locator(".cv-card").count() == 6
     assert closing_line.bounding_box()["y"] < 780
     assert re.match(
         r"Trunk is red at \w{8}, since .* a breakage that began at", page.locator(".cv-say").first.inner_text()
     )
     assert "After the meeting" not in page.inner_text("body")
-    page.locator(".cv-table a[href^='test-']").first.click()
-    expect(page.locator("h2").first).to_have_text("Where has it failed?")
+    page.locator(".cv-table a[href^='test.html#']").first.click()
+    expect(page.locator("h2:visible").first).to_have_text("Where has it failed?")
 
 
 def test_an_owners_page_holds_only_their_fixes(home, warm_kernel):
@@ -73,24 +68,18 @@ def test_tables_search_and_sort(site, page):
     expect(rows).to_have_count(1)
 
 
-def test_a_menu_and_a_brush_narrow_a_chart(site, page):
-    open_sound(page, site / "clusters.html")
-    chart = page.locator(".cv-chart:has(select)")
+def test_the_flakiness_table_finds_broken_tests_too_and_says_how_much_it_shows(site, page):
+    open_sound(page, site / "flakiness.html")
+    table = page.locator(".cv-table").first
+    page.emulate_media(media="print")
+    assert re.fullmatch(r"5 of \d+ rows shown.", table.locator(".cv-more").inner_text().strip())
+    page.emulate_media(media="null")
+    table.get_by_role("searchbox").fill("fp8")
+    expect(table.locator("tbody tr:visible").first).to_contain_text("broken")
 
-    def bars():
-        return chart.locator("[aria-label^='failures by test']").evaluate_all("bars => bars.map(bar => bar.ariaLabel)")
 
-    first = bars()
-    chart.locator("select").select_option(index=1)
-    second = bars()
-    assert first and second and first != second
-    chart.scroll_into_view_if_needed()
-    box = chart.locator(".role-scope path.background").first.bounding_box()
-    page.mouse.move(box["x"] + box["width"] * 0.4, box["y"] + 10)
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 10, steps=3)
-    page.mouse.up()
-    assert bars() != second
+def test_a_slower_throughput_is_called_slower(site, page):
+    assert re.search(r"[\d.]+% slower \([\d.]+ to [\d.]+\)\s+iter/sec", open_sound(page, site / "index.html"))
 
 
 @pytest.fixture(scope="module")
@@ -113,36 +102,8 @@ def test_explore_and_a_pull_requests_page_draw(others, page, tmp_path):
     assert page.locator(".cv-chart").count() > 1
 
 
-@pytest.fixture
-def lab(home):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=test"]
-    quiet = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    quiet += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    own = {name: str(home / ".jupyter") for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR")}
-    server = subprocess.Popen([sys.executable, "-m", "ciview", "lab", *options, *quiet], cwd=home, env=os.environ | own)
-    try:
-        for _ in range(600):
-            with socket.socket() as probe:
-                if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}/?token=test"
-    finally:
-        server.terminate()
-        server.wait(30)
-
-
-def test_jupyterlab_falls_back_to_the_demo_and_draws_offline(own_page, lab):
-    page = own_page
-    page.set_viewport_size({"width": 1500, "height": 4000})
-    page.goto(lab)
-    expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
-    page.get_by_role("menuitem", name="Run").click()
-    page.get_by_text("Run All Cells", exact=True).last.click()
-    expect(page.locator(".cv-chart svg .role-mark > *").first).to_be_attached(timeout=90_000)
-    expect(page.locator(".jp-OutputArea").get_by_text("shows the simulated demo")).to_be_attached()
-    expect(page.locator(".widget-combobox input, .widget-text input").first).to_be_attached()
-    assert page.requests == []
+def test_the_notebook_causes_shows_what_its_prose_says(warm_kernel):
+    with warm_kernel({}) as client:
+        said = re.findall(r"The cause of (\d+) failures? : (\w+)", words(execute("causes", client)))
+    assert said[:4] == [("1", "flake"), ("3", "flake"), ("6", "breakage"), ("6", "infrastructure")]
+    assert said[-1] == ("4", "breakage")

@@ -6,7 +6,7 @@ from ciview import CiviewError, UsageError
 from ciview.disk import paths
 from ciview.report.html import to_html
 from ciview.report.kernels import read_notebook
-from ciview.report.site import Subject, copy_notebooks, write_page, write_site
+from ciview.report.site import Subject, copy_notebooks, write_page
 from tests.histories import load, trunk
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
@@ -73,28 +73,6 @@ def test_a_report_replaces_a_links_target_and_keeps_its_mode(tmp_path):
     assert (link.is_symlink(), real.stat().st_mode & 0o777, "tides" in real.read_text()) == (True, 0o600, True)
 
 
-def test_a_site_has_pages_first_for_what_is_in_sight_and_links_only_to_those(tmp_path):
-    own, odd = tmp_path / "notebooks", '<a href="x">&'
-    start = "import polars as pl\nfrom ciview import charts"
-    notebook(own / "weekly.ipynb", start, f"charts.table(pl.DataFrame({{'test': [{odd!r}, 'hidden']}}), rows=1)")
-    notebook(own / "flakiness.ipynb", start, "charts.table(pl.DataFrame({'commit': ['c1'], 'n': [float('nan')]}))")
-    unseen = nbformat.read(notebook(own / "clusters.ipynb", start, "charts.table(pl.DataFrame({'test': ['x']}))"), 4)
-    unseen.cells[1].metadata["tags"] = ["notebook-only"]
-    nbformat.write(unseen, own / "clusters.ipynb")
-    for name in ("benchmarks", "trends"):
-        notebook(own / f"{name}.ipynb", "")
-    for kind in ("test", "commit"):
-        notebook(own / f"{kind}.ipynb", f"{kind} = None", f"print({kind})")
-
-    def read(address, path):
-        return lxml.html.parse(tmp_path / "site" / address).xpath(path)
-
-    assert write_site(Subject({}, own_notebooks=own), {}, tmp_path / "site", 2, lambda *_: None) == 1
-    links = {a.text: a.get("href") for page in ("index.html", "flakiness.html") for a in read(page, "//td/a")}
-    assert links.pop("hidden") is None
-    assert {name: read(address, "string(//pre)") for name, address in links.items()} == {odd: f"{odd}\n", "c1": "c1\n"}
-
-
 def shown(data, **metadata):
     return nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", data, metadata=metadata)])
 
@@ -111,3 +89,13 @@ def shown(data, **metadata):
 def test_a_pages_title_is_its_first_heading(cells, title):
     page = to_html(nbformat.v4.new_notebook(cells=cells), simulated=False)
     assert lxml.html.fromstring(page).findtext(".//title") == title
+
+
+def test_notes_read_as_they_do_in_jupyterlab(tmp_path):
+    (tmp_path / "my plot.png").write_bytes(b"dots")
+    note = "~~old~~ https://example.com/7 and setup.py\n\n- [x] done\n\n![](my%20plot.png)"
+    notes = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(note)])
+    page = lxml.html.fromstring(to_html(notes, simulated=False, folder=tmp_path))
+    assert (page.findtext(".//s"), page.xpath("//a/@href")) == ("old", ["https://example.com/7"])
+    assert page.xpath("//input[@type='checkbox']/@checked")
+    assert page.xpath("//img/@src") == ["data:image/png;base64,ZG90cw=="]
