@@ -34,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenario", type=Path, default=DEMO_SCENARIO, help="default: the demo's")
     parser.add_argument("--days", type=int, default=35, help="only its last so many")
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 141), help="tune on others")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 241), help="tune on others")
     parser.add_argument("--held-back", type=Path, nargs=2, help="plain tables of commits' first runs, and later ones")
     options = parser.parse_args()
     if options.held_back:

@@ -19,6 +19,7 @@ from ciview.timing.replay.record import Record
 
 QUANTILES = (0.5, 0.025, 0.975)  # A figure, and its 95% interval.
 _MOST_DRAWS, _FEWEST_DRAWS, _CELLS = 1000, 100, 1_000_000  # Many failures need fewer draws, as they average out.
+_MISJUDGED = 1.0  # The scatter, in log-odds, of how far all of one project's causes may lean the same way.
 _SCATTER = 0.3  # Of the time that one retry takes, as a share of what was expected.
 
 
@@ -132,7 +133,9 @@ class Trial:
         """Whether each fault is real. Those of one breakage, or else of one build, are misjudged together."""
         faults = self.record.faults
         doubt = ids_of(faults, pl.coalesce(pl.col("breakage").cast(pl.String), "build"))
-        return np.asarray(self._dice(doubt, default_rng(1)) >= column(faults, "transient"))
+        random, transient = default_rng(1), column(faults, "transient")
+        leaning = transient * random.lognormal(0, _MISJUDGED, self._draws)
+        return np.asarray(self._dice(doubt, random) >= leaning / (leaning + 1 - transient))
 
     @cached_property
     def _real_jobs(self) -> Flags:

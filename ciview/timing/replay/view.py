@@ -48,7 +48,7 @@ _MAYBE_TRANSIENT = ~pl.col("cause").is_in(["breakage", "change"])
     integer("retry_jobs", "The same for a failed job"),
     texts("quarantine", "The tests that it lets fail"),
     texts("drain", "The runners that it takes away"),
-    terminal="policy builds_won builds_won_low builds_won_high hours_added real_failures_hidden evidence",
+    terminal="policy builds_won hours_added real_failures_hidden evidence",
     filters="since until branch workflow config",
 )
 def replay(
