@@ -15,6 +15,7 @@ from ciview.review.failures import failures
 from ciview.review.policy.quarantine import quarantine
 from ciview.review.policy.transitions import transitions
 from ciview.review.policy.views import blockers, issues, policy
+from ciview.review.replay import replay
 from ciview.review.run_summary import run_annotations, run_jobs, run_summary
 from ciview.review.runners import runners
 from ciview.review.summary import summary
@@ -25,7 +26,6 @@ from ciview.review.trends.spells import flaky_spells
 from ciview.review.triage.categories import triage
 from ciview.review.trunk import trunk
 from ciview.timeline.configs import configs
-from ciview.timing.replay import replay
 from ciview.timing.spend import spend
 from ciview.timing.waits import waits
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
 from ciview.text.figures import count, figure
-from ciview.text.sentences import Sentence, joined
+from ciview.text.sentences import Sentence, given, joined
 
 
-def best_change(replay: pl.DataFrame) -> Sentence:
+def best_change(replay: pl.DataFrame, since: datetime | None = None) -> Sentence:
     """Of the rows of `replay`, the first that surely wins more builds than it hides real failures. Empty with none."""
     winning = replay.filter(pl.col("builds_won_low") > pl.col("real_failures_hidden"))
     if winning.is_empty():
@@ -18,9 +19,10 @@ def best_change(replay: pl.DataFrame) -> Sentence:
     best = winning.row(0, named=True)
     gain = Sentence(
         f"The change that would save the most is to {{}}. It would have won {{}}{_interval(best, 'builds_won')} "
-        f"of {count(best['builds_lost'], 'lost build')}{{}}.",
+        f"of {count(best['builds_lost'], 'lost build')}{{}}{{}}.",
         best["policy"],
         best["builds_won"],
+        given(" since {}", since),
         _price(best["hours_added"]),
     )
     return joined([gain, _risk(best)])

@@ -11,11 +11,11 @@ import polars as pl
 
 from ciview.frames import Scope, View
 from ciview.review.best_change import best_change
+from ciview.review.replay import replay
 from ciview.review.window import WEEK, Window
 from ciview.text.figures import count, duration, figure, percent
-from ciview.text.sentences import Name, Sentence, given, joined, listed
+from ciview.text.sentences import Name, Sentence, absent, given, joined, listed
 from ciview.timing.holdups import FEWEST_BUILDS, WEEKS, by_week, holdups_of, shards_of
-from ciview.timing.replay import replay
 from ciview.timing.spend import config_steps, spend
 from ciview.timing.waits import AWAITED, build_jobs, waits
 
@@ -142,7 +142,11 @@ class TimeView:
 
     @property
     def best_change(self) -> Sentence:
-        return best_change(self.policies)
+        if (best := best_change(self.policies, self.window.since)) or not self.policies["builds_lost"].sum():
+            return best
+        if self.policies["builds_won"].count():
+            return absent("No usual change of policy is sure to win more builds than it hides real failures.")
+        return absent("Not measured: the history has too few retries to tell what a change of policy would win.")
 
     @property
     def wait_verdict(self) -> Sentence:

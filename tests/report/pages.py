@@ -10,6 +10,8 @@ from ciview.report.html import to_html
 from ciview.report.kernels import read_notebook, run
 
 NOTEBOOKS = sorted(path.stem for path in paths.NOTEBOOKS.glob("*.ipynb"))
+_DRAWN = """[...document.querySelectorAll('.cv-chart')]
+    .every(chart => !chart.drawing && chart.querySelector('svg .role-mark > *'))"""
 _SHOWN = "all => all.map(({__data__: mark}) => [mark.href, Object.values(mark.tooltip ?? {}).map(String), mark.text])"
 
 
@@ -53,10 +55,7 @@ def open_sound(page, file, fragment=None):
     page.goto("about:blank")
     page.goto(file.as_uri() + ("" if fragment is None else f"#{quote(fragment, safe='')}"))
     page.wait_for_function("!document.getElementById('cv-pages') || document.querySelector('h1')")
-    page.wait_for_function(
-        "[...document.querySelectorAll('.cv-chart')].every(chart => !chart.drawing && chart.querySelector('svg .role-mark > *'))",
-        timeout=20_000,
-    )
+    page.wait_for_function(_DRAWN, timeout=20_000)
     assert (page.requests, page.errors) == ([], []), (page.requests, page.errors)
     marks = page.locator(".cv-chart .role-mark > *")
     for link, tip, text in marks.evaluate_all(_SHOWN):

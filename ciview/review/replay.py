@@ -1,4 +1,4 @@
-"""The view: which policies are tried, and what each figure rests on."""
+"""The view `replay`: which policies are tried, and what each figure rests on."""
 
 from __future__ import annotations
 
