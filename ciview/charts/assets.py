@@ -40,7 +40,7 @@ def setup() -> None:
 
 
 def style() -> str:
-    colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items())
+    colours = "".join(f"--cv-{name}:{colour};" for name, colour in COLOURS.items() if " " not in name)
     return f":root{{{colours}}}{(WEB / 'parts.css').read_text(encoding='utf-8')}"
 
 

@@ -40,7 +40,6 @@ _TONES = {
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 _BESIDE = {
     "test": ["level"],
-    "fix": ["test"],
     "subject": ["action"],
     "evidence": ["evidence_url"],
     "change_pct": ["direction", "verdict", "unit"],

@@ -39,22 +39,24 @@ def controls(ci: History, **parameters: Any) -> dict[str, Any]:
     wanted = [name for name, value in parameters.items() if name in _FILTERS and (value or is_live)]
     options = {name: ci.sql(_FILTERS[name]).to_series().drop_nulls().to_list() for name in wanted}
     if is_live:
-        context.directory = directory_of(ci, parameters.get("until"))
         offered = options | {"since": _SPANS}
         boxes = [
             {"name": name, "value": str(value or ""), "options": offered.get(name, [])}
             for name, value in parameters.items()
             if value or options.get(name, True)
         ]
-        _offer([*boxes, {}], f'window.civiewNames = "{packed(json.dumps(context.directory.entries))}";')
+        _offer([*boxes, {}])  # First, so that a mistake in one can be mended there.
+        context.directory = directory_of(ci, parameters.get("until"))
+        display(Output({"text/javascript": f'window.civiewNames = "{packed(json.dumps(context.directory.entries))}";'}))
     context.narrowed = {name: _matching(name, parameters[name], options[name]) for name in wanted if parameters[name]}
     period = {name: value for name, value in parameters.items() if name in ("since", "until")}
+    context.period = {name: value for name, value in period.items() if value}
     return period | {_filter_of(name): value for name, value in context.narrowed.items()}
 
 
-def _offer(boxes: list[dict[str, Any]], first: str = "") -> None:
+def _offer(boxes: list[dict[str, Any]]) -> None:
     """A box with no name finds anything, and one with no options finds a page of its name's kind."""
-    display(Output({"text/javascript": first + inserting(part("controls", packed(json.dumps(boxes))))}))
+    display(Output({"text/javascript": inserting(part("controls", packed(json.dumps(boxes))))}))
 
 
 def _filter_of(parameter: str) -> str:
@@ -80,11 +82,14 @@ def choose(rows: pl.DataFrame, **chosen: str | None) -> pl.DataFrame:
         raise UsageError(f"choose takes one of {', '.join(KINDS)}, not {kind}")
     pages = rows["page"].drop_nulls().unique(maintain_order=True).to_list()
     if context.wants_all_pages:
-        context.pages = pages
+        context.pages = sorted(pages, key=lambda page: page != wanted)  # The first is for an address with no name.
         return rows
     found = _found(rows, str(wanted).strip(), kind) if wanted else pages[:1]
     if medium() == "lab":
         _offer([{"name": kind, "value": found[0] if wanted and len(found) == 1 else str(wanted or "")}])
+    if wanted and not found and (limits := context.period | context.narrowed):
+        within = " and ".join(f"{name} is {value}" for name, value in limits.items())
+        raise UsageError(f"no {kind} matches {wanted!r} while {within}")
     if wanted and not found:
         raise UsageError(no_such(kind, str(wanted), pages))
     if len(found) > 1:
@@ -100,6 +105,7 @@ def _found(rows: pl.DataFrame, wanted: str, kind: str) -> list[str]:
     ways = [
         pl.any_horizontal(each == wanted for each in (page, *described)),
         pl.col("pr").cast(pl.String) == number if "pr" in rows else pl.lit(False),
+        pl.col("subject").str.contains(rf"#{number}\b") if "subject" in rows and number.isdigit() else pl.lit(False),
         page.str.starts_with(wanted.lower()) & (kind == "commit") & (len(wanted) > 5 or not number.isdigit()),
     ]
     if kind != "commit" or not number.isdigit():  # Digits within a hash or a subject are not the pull request.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -42,7 +42,7 @@ _NO_NAMES = {
 class Directory:
     """A name links only if it is in here, so no link is dead. A report of one file has an empty one."""
 
-    entries: list[tuple[str, str, str]] = field(default_factory=list)  # Kind, name, and more words to search.
+    entries: Sequence[tuple[str, ...]] = ()  # For search: kind, name, description, other names.
     _pages: Mapping[tuple[str, str], str] = field(default_factory=dict)  # By kind, and any name that they go by.
 
     def __bool__(self) -> bool:
@@ -54,7 +54,7 @@ class Directory:
             return None
         row = row or {}
         kind = "commit" if column in COMMIT_COLUMNS else _KIND_OF.get(column)
-        if column == "fix" and text == row.get("test"):
+        if column == "fix" and ("test", text) in self._pages:
             kind = "test"
         elif (other := NAMED_BY.get(column)) and row.get(other) and (found := self.address(row[other], other)):
             return found
@@ -76,11 +76,15 @@ def directory_of(ci: History, until: When = None) -> Directory:
         name="commit", words=pl.concat_str(request, "subject", separator=" ", ignore_nulls=True)
     )
     frames = dict(zip(KINDS, (tests, clusters, benchmarks, commits), strict=True))
-    entries = [(kind, name, words or "") for kind, frame in frames.items() for name, words in frame.iter_rows()]
-
     jobs = ci.configs(until=until).join(series, "config", how="semi").select("jobs", "config").explode("jobs")
+    aliases = dict(jobs.group_by("config").agg(pl.col("jobs").str.join(" ")).iter_rows())
+    entries = [
+        (kind, name, words or "", aliases.get(name, ""))
+        for kind, frame in frames.items()
+        for name, words in frame.iter_rows()
+    ]
     pages = {("test", job): config for job, config in jobs.iter_rows()}
     pages |= {("test", f"job {config}"): config for config in jobs["config"]}  # As the view `fixes` names one.
     pages |= {("cluster", title): name for name, title in clusters.filter(pl.col("words").is_unique()).iter_rows()}
     pages |= {("commit", short_commit(name)): name for name in commits["name"]}
-    return Directory(entries, pages | {(kind, name): name for kind, name, _ in entries})
+    return Directory(entries, pages | {(kind, name): name for kind, name, *_ in entries})

@@ -22,7 +22,7 @@ def web_address(url: str | None) -> str | None:
 
 
 def web_link(text: str, url: str) -> Markup:
-    return Markup('<a href="{}" rel="noreferrer">{}</a>').format(url, text)
+    return Markup('<a href="{}" target="_blank" rel="noreferrer">{}</a>').format(url, text)
 
 
 def page_link(text: str, address: str | None) -> Markup:

@@ -38,6 +38,7 @@ class Context:
 
     directory: Directory = field(default_factory=Directory)
     narrowed: dict[str, str] = field(default_factory=dict)
+    period: dict[str, object] = field(default_factory=dict)  # `since` and `until`, where they were given.
     window: Window | None = None
     all_history: bool = False
     page: str | None = None  # The one that `choose` chose.

@@ -51,7 +51,10 @@ def header(
         heading = heading or Markup("<h1>{}</h1>").format(title)
     commits = [named(commit or "", "commit") for commit in (window.first_commit, window.last_commit)]
     first_words = _said(lead or Sentence())
-    emit(part("header", window, heading, all_history, first_words, context.narrowed, commits), title=str(title))
+    emit(
+        part("header", window, heading, all_history, first_words, context.narrowed, commits, "until" in context.period),
+        title=str(title),
+    )
 
 
 def say(
@@ -123,8 +126,8 @@ def excerpt(text: str | pl.DataFrame | None, *, url: str | None = None) -> None:
 
     if isinstance(text, pl.DataFrame):
         place = pl.int_range(pl.len())
-        rows = of_this_page(text).filter(pl.col("excerpt") != "")
-        emit(_of_rows(rows.filter((place.over("page") if "page" in rows else place) == 0), ["excerpt", "url"], write))
+        first = of_this_page(text).filter((place.over("page") if "page" in text else place) == 0)
+        emit(_of_rows(first.filter(pl.col("excerpt") != ""), ["excerpt", "url"], write))
     elif text:
         emit(write({"excerpt": text, "url": url}))
 

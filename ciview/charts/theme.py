@@ -25,6 +25,7 @@ COLOURS = {
     "passed": "#8fcdb880",
     "assumed pass": "#8fcdb833",
 }
+COLOURS |= {"no result": COLOURS["skipped"]}
 COLOURS |= {"regression": COLOURS["breakage"], "improvement": "#009e73", "plain": "#5b7a99"}
 
 _FONT = "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Arial, sans-serif"
@@ -70,6 +71,7 @@ def theme() -> Any:
 def outcome_colour(field: str = "cause", *, shown: Iterable[str] | None = None) -> alt.Color:
     """The colour of each cause, the same in every chart. `shown` keeps the legend to the values present."""
     names = ["green", "passed", "assumed pass", "breakage", "flake", "infrastructure", "change", "unknown", "skipped"]
+    names += ["no result"]
     wanted = set(names[3:8] if shown is None else shown)
     names = [name for name in names if name in wanted]
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=[COLOURS[name] for name in names]))

@@ -41,6 +41,7 @@ _BEYOND_REACH = "\0"  # The key of a loss that no listed fix is for. Its build c
     *FIX_DECISIONS.columns,
     integer("failures", "Its failures in those builds: one for each test, or job that names none, in each job"),
     text("ranked_by", "`builds`, or `failures` if no build of the window was green"),
+    texts("names", "Its tests; or its configs, if it fails none"),
     terminal="fix cause builds_won_back builds_lost failures decision decision_outcome ticket configs owner first_seen",
 )
 def fixes(
@@ -79,6 +80,7 @@ def fixes(
             rerun_hours=pl.col("rerun_s").sum() / 3600,
             tests=pl.col("test").drop_nulls().n_unique(),
             test=pl.col("test").min(),
+            names=pl.col("test").drop_nulls().unique().sort(),
             configs=pl.col("config").unique().sort(),
             last_seen=pl.col("time").max(),
         )
@@ -101,6 +103,7 @@ def fixes(
             pl.when(machines).then("runner " + pl.col("runner")), what, separator=": ", ignore_nulls=True
         ),
         test=pl.when(pl.col("tests") == 1).then("test"),
+        names=pl.when(pl.col("tests") > 0).then("names").otherwise("configs"),
         ranked_by=pl.lit("failures" if never_green else "builds"),
         owner=pl.when(~machines).then("owner"),
         builds_won_back=pl.col("key").replace_strict(won, default=None, return_dtype=pl.Int64),

@@ -18,7 +18,8 @@ from ciview.report.kernels import kernel, read_notebook, run
 
 _OVERVIEWS = ("weekly", "flakiness", "clusters", "benchmarks", "time", "trends")
 _KINDS = ("test", "commit", "cluster", "benchmark")
-_NARROWING = ("since", "until", "branch", "config", "pr")  # What was last chosen in JupyterLab must hide no page.
+# What was last chosen in JupyterLab must hide nothing. Only the overviews keep their period.
+_NARROWING = ("branch", "config", "owner", "pr", "build", *_KINDS)
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def write_site(
         run_between(new_notebook(), NOTEBOOKS / "weekly.ipynb", f"_shards.begin_site({until.get('until')!r})")
         for done, (name, path) in enumerate(paths.items(), 1):
             own = parameters if name in menu else {} if name == "commit" else until
-            notebook = read_notebook(path, own, () if name in menu else _NARROWING)
+            notebook = read_notebook(path, own, _NARROWING if name in menu else (*_NARROWING, "since", "until"))
             last = "" if name in menu else f"_shards.end_notebook({name!r})"
             run_between(notebook, path, f"_shards.begin_notebook(all_pages={name not in menu})", last)
             page = to_html(notebook, simulated=subject.simulated, pages=menu, folder=path.parent)

@@ -156,3 +156,18 @@ def test_a_number_is_a_pull_request_before_it_is_part_of_a_hash(ci, client):
     load(ci, trunk("a", "..."), lookalike, pull_request("a", ".", 4326, 1), pull_request("a", ".", 7, 1))
     assert "pull request 4326" in words(execute("commit", client, commit="4326"))
     assert "pull request 7" in words(execute("commit", client, commit="4326", pr="7"))
+
+
+def test_trunk_is_not_called_green_for_one_config_without_naming_it(ci, client):
+    load(ci, trunk("a", "...KKK"), trunk("a", "......", job="mac"))
+    assert "Counting only the jobs of mac : Trunk is green" in words(execute("weekly", client, config="mac"))
+
+
+def test_a_commit_is_not_said_to_have_broken_what_never_passed(ci, client):
+    load(ci, trunk("a", "." * 12), trunk("b", "    KKKKKKKK"))
+    assert "failed, with no pass before" in words(execute("commit", client, commit=sha(4)))
+
+
+def test_a_tests_page_says_which_passes_are_assumed(ci, client):
+    load(ci, trunk("a", "F    F     "), trunk(None, "?....?....."))
+    assert "9 are only assumed to have passed" in words(execute("test", client, test="a"))

@@ -77,7 +77,7 @@ def test_a_page_of_the_site_says_what_its_own_report_does(kind, name, ci, site, 
 
 
 def test_a_commit_says_what_began_there_though_that_is_over(site, page):
-    assert "Here 5 tests and jobs broke." in open_sound(page, site / "commit.html", sha(10)[:8])
+    assert "Here 5 tests and jobs began to fail." in open_sound(page, site / "commit.html", sha(10)[:8])
     assert "Here 1 benchmark or duration got worse." in open_sound(page, site / "commit.html", sha(21))
 
 
@@ -91,6 +91,11 @@ def test_a_group_lists_its_members_and_back_returns(site, page):
     expect(page.locator("h1")).to_have_text("linux")
     page.go_back()
     expect(page.locator("h1")).to_have_text(TOGETHER[-1])
+    lowest = page.locator("td a[href^='commit']:visible").last
+    lowest.click()
+    expect(page.locator("h1")).to_contain_text("Commit")
+    page.go_back()
+    expect(lowest).to_be_in_viewport()
     page.go_back()
     expect(page.locator("h1")).to_have_text("Weekly CI review")
 

@@ -103,11 +103,12 @@ def test_a_choice_takes_effect_at_once_and_the_report_follows_it(page, folder, q
     expect(newest(page).locator(".cv-header h1")).to_have_text("Weekly CI review", **PATIENCE)
 
 
-def test_a_misspelt_name_is_told_in_a_line(page):
-    type_into(page, "config", "no such thing")
+def test_a_mistake_is_told_in_a_line_and_can_be_cleared(page):
+    type_into(page, "until", "banana")
     error = newest(page).locator("[data-mime-type='application/vnd.jupyter.stderr']").last
-    expect(error).to_have_text("no config in the history matches 'no such thing'.", **PATIENCE)
-    newest(page).get_by_role("button", name="Clear config").click()
+    expect(error).to_contain_text("banana", **PATIENCE)
+    assert "Traceback" not in error.inner_text()
+    newest(page).get_by_role("button", name="Clear until").click()
     expect_title(page, "Weekly")
 
 
@@ -120,12 +121,13 @@ def test_a_name_opens_its_story_and_a_part_of_a_name_finds_another(page):
     expect_title(page, "test_rendezvous")
 
 
-def test_a_cell_opens_its_job(page):
+@pytest.mark.parametrize("link", [".cv-chart .role-mark > *", ".cv-table a[href]"])
+def test_a_cell_or_a_row_opens_its_job_in_another_tab(link, page):
     expect(newest(page).locator(".cv-chart text[data-page]").first).to_be_attached(**PATIENCE)
     with page.context.expect_page() as opened:
-        newest(page).locator(".cv-chart .role-mark > *").first.click()
+        newest(page).locator(link).first.click()
     opened.value.close()
-    assert re.search(r"/actions/runs/\d+/job/\d+", page.requests.pop())
+    assert re.search(r"/actions/runs/\d+", page.requests.pop())
 
 
 def test_jupyterlabs_own_export_has_pictures_and_none_of_our_markup_as_text(page, lab, folder):

@@ -28,7 +28,7 @@ async function openInLab(address) {
   await panel.context.ready;
   panel.content.scrollToItem(0, "start").catch(() => {});
   // What was narrowed for another might hide this one.
-  await runWith(panel, { since: "", branch: "", config: "", [kind]: decodeURIComponent(name) });
+  await runWith(panel, { since: "", until: "", branch: "", config: "", [kind]: decodeURIComponent(name) });
 }
 
 async function startControls(bar) {

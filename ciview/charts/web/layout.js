@@ -40,7 +40,7 @@ function forPhone(spec, width) {
   const config = (spec.config ??= {});
   config.axisYDiscrete = { ...config.axisYDiscrete, ...above, labelLimit: width - 24, labelExpr };
   config.axisX = { ...config.axisX, titleLimit: width - 24 };
-  config.legend = { ...config.legend, columns: 3, labelLimit: width / 3 - 32 };
+  config.legend = { ...config.legend, columns: 2, labelLimit: width / 2 - 44 };
   config.view = { ...config.view, step: 36 };
   eachView(spec, (view) => {
     if (view.hconcat) [view.vconcat, view.hconcat] = [view.hconcat];

@@ -18,10 +18,11 @@ const addressOf = (kind, name) => `${kind}.html#${encodeURIComponent(name)}`;
 let directory = {};
 function allPages() {
   if (directory.packed !== window.civiewNames) {
-    const entry = ([kind, name, words]) => ({
+    const entry = ([kind, name, words, aliases]) => ({
       kind,
       name,
       words,
+      aliases,
       label: kind === "cluster" ? words : name.replace(/^([0-9a-f]{8})[0-9a-f]{32,}$/, "$1"),
       aside: { cluster: kind, test: words }[kind] ?? [kind, words].filter(Boolean).join(" · "),
     });
@@ -34,12 +35,16 @@ function allPages() {
 function search(entries, query) {
   const typed = query.trim().toLowerCase();
   const words = typed.split(/\s+/);
-  const request = `#${typed.replace("#", "")} `;
-  const found = entries.filter((entry) => {
-    entry.text ??= `${entry.name} ${entry.words ?? ""} `.toLowerCase();
+  const number = typed.match(/^#?(\d+)$/)?.[1];
+  const request = new RegExp(`#${number}\\b`);
+  const matches = (entry) => {
+    entry.text ??= `${entry.name} ${entry.words ?? ""} ${entry.aliases ?? ""}`.toLowerCase();
+    // Digits within a hash, or within a longer number, are not the pull request.
+    if (number && entry.kind === "commit") return request.test(entry.words) || (typed.length > 5 && entry.name.startsWith(typed));
     return words.every((word) => entry.text.includes(word));
-  });
-  const isExact = (entry) => entry.name.toLowerCase() === typed || `${entry.words} `.startsWith(request);
+  };
+  const found = entries.filter(matches);
+  const isExact = (entry) => entry.name.toLowerCase() === typed || (number && entry.words?.search(request) === 0);
   return [...found.filter(isExact), ...found.filter((entry) => !isExact(entry))];
 }
 

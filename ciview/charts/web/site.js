@@ -40,7 +40,7 @@ function fill(place, rowsIn) {
 
 function numberOf(index, name) {
   const exact = index.names.indexOf(name || index.default);
-  const begun = index.kind === "commit" && name.length > 3 ? index.names.filter((each) => each.startsWith(name)) : [];
+  const begun = index.kind === "commit" && name.length > 3 ? index.names.filter((each) => each.startsWith(name) || each.includes(`-g${name}`)) : [];
   return exact < 0 && begun.length === 1 ? index.names.indexOf(begun[0]) : exact;
 }
 
@@ -53,6 +53,7 @@ function nameInAddress() {
 }
 
 async function showPage(index) {
+  const height = history.state?.height ?? 0;
   const name = nameInAddress(), number = numberOf(index, name);
   const frames = number < 0 ? null : await loadShard(index.files[index.shards[number]]).catch(() => null);
   const similar = number < 0 && name ? search(await allPages(), name).slice(0, 10) : [];
@@ -68,11 +69,28 @@ async function showPage(index) {
     for (const place of main.querySelectorAll(".cv-paged")) fill(place, (frame) => rowsOf(frames?.[frame], number));
   }
   document.title = document.querySelector("h1")?.textContent + (main.querySelector(".cv-simulated") ? " (simulated data)" : "");
+  returnTo(height);
+}
+
+// A page grows as its charts are drawn, so the browser's own return to where the reader was falls short.
+async function returnTo(height) {
+  const isDrawn = (chart) => !chart.clientWidth || (chart.drawnAt && !chart.drawing);
+  const address = location.href;
+  scrollTo(0, height);
+  do await new Promise(requestAnimationFrame);
+  while (![...document.querySelectorAll(".cv-chart")].every(isDrawn));
+  if (height && address === location.href) scrollTo(0, height);
+}
+
+function startSite(place) {
+  place.append(findAnything());
+  history.scrollRestoration = "manual";
+  for (const type of ["click", "scrollend"]) addEventListener(type, () => history.replaceState({ height: scrollY }, ""), true);
+  if (!document.getElementById("cv-pages") && history.state?.height) returnTo(history.state.height);
 }
 
 async function startPages(marker) {
   const index = await unpack(marker.dataset.index);
   addEventListener("hashchange", () => showPage(index));
-  document.addEventListener("click", ({ target }) => target.closest("a")?.pathname === location.pathname && scrollTo(0, 0));
   showPage(index);
 }

@@ -4,7 +4,7 @@ const STARTS = {
   ".cv-table": startTable,
   ".cv-controls": startControls,
   "#cv-pages": startPages,
-  "#cv-find": (place) => place.append(findAnything()),
+  "#cv-find": startSite,
 };
 const started = new WeakSet();
 
@@ -17,7 +17,7 @@ function startNewParts() {
 
 function openPage(address) {
   if (window.jupyterapp) openInLab(address);
-  else if (document.getElementById("cv-find")) scrollTo(0, 0), (location.href = address);
+  else if (document.getElementById("cv-find")) location.href = address;
 }
 
 function act(event) {

@@ -86,7 +86,6 @@ class Contents:
         return self._view("fixes", self.period["since"]).head(5).with_columns(
             owner=pl.coalesce("decision_owner", "owner"),
             fix_aside=pl.when(~pl.col("fix").str.starts_with("job " + pl.col("configs").list.first())).then(_where()),
-            fix_members="configs",
             first_seen_aside=pl.when(self._is_new("first_seen")).then(pl.lit("new")),
             decision_aside=pl.col("decision_outcome").str.replace("_", " "),
         )  # fmt: skip

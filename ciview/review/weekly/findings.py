@@ -29,7 +29,9 @@ class Review(Sections):
         """Whether trunk is red now, since when, and why."""
         if not self.window.has("jobs"):
             return Sentence()
-        return trunk_state(self.trunk.row(0, named=True), self.broken, self.stopped)
+        state = trunk_state(self.trunk.row(0, named=True), self.broken, self.stopped)
+        counted = listed([Name(self.filters[name]) for name in ("workflow", "config") if name in self.filters])
+        return Sentence("{}{}", given("Counting only the jobs of {}: ", counted), state, tone=state.tone)
 
     @property
     def narrowing(self) -> Sentence:
@@ -85,7 +87,14 @@ class Review(Sections):
     def shortlist(self) -> pl.DataFrame:
         """`fixes`, with only those measures of harm that tell them apart. The others are null."""
         wins = bool(self.fixes["builds_won_back"].sum()) and "builds" in self.fixes["ranked_by"]
+        others = pl.format("and {} more", pl.col("names").list.len() - 1)
+        is_group = pl.col("fix").str.ends_with(others)
         return self.fixes.with_columns(
+            fix=pl.col("fix").str.strip_suffix(" " + others),
+            fix_aside=pl.when(is_group)
+            .then(pl.concat_str(others, "fix_aside", separator=", in ", ignore_nulls=True))
+            .otherwise("fix_aside"),
+            fix_members=pl.when(is_group).then("names").otherwise("configs"),
             wins_back=pl.when(wins).then("builds_won_back"),
             lost=pl.when(wins).then("builds_lost"),
             failures=pl.when(not self.fixes_win_builds).then("failures"),
