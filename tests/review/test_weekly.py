@@ -47,7 +47,7 @@ def test_one_unexplained_failure_is_too_early_to_tell(ci):
     assert "It is too early to tell why: a fails in linux, with TimeoutError" in str(review.state)
     assert review.broken.is_empty()
     assert review.failing["test"].to_list() == ["a"]
-    assert review.nothing_broken.startswith("Trunk is red")
+    assert str(review.nothing_broken).startswith("Trunk is red")
     assert review.summary.select("value", "detail").row(1) == (0, "it has only just turned red")
 
 
@@ -82,7 +82,7 @@ def test_a_breakage_that_no_longer_runs_is_named_until_it_is_accepted(ci, subjec
     review = ci.review()
     assert review.stopped["test"].to_list() == ["b"]
     assert str(review.state).endswith(f"Never repaired, and no longer run: 1 breakage, in {job}.")
-    assert review.nothing_broken.endswith("apart from what no longer runs.")
+    assert str(review.nothing_broken).endswith("apart from what no longer runs.")
     assert ci.flakiness(config="linux").filter(level="job")["verdict"].item() == "healthy"  # It passes without b.
     decide(ci, **subject, action="accepted", date="2026-05-01")
     assert "Never repaired" not in str(ci.review().state)
