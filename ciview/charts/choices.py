@@ -15,6 +15,7 @@ from ciview.charts.page import say
 from ciview.errors import UsageError
 from ciview.frames import Scope
 from ciview.text.names import no_such
+from ciview.text.times import counted_from
 
 if TYPE_CHECKING:
     from ciview.history import History
@@ -51,6 +52,8 @@ def controls(ci: History, **parameters: Any) -> dict[str, Any]:
     context.narrowed = {name: _matching(name, parameters[name], options[name]) for name in wanted if parameters[name]}
     period = {name: value for name, value in parameters.items() if name in ("since", "until")}
     context.period = {name: value for name, value in period.items() if value}
+    if "since" in period:  # Or a notebook's usual span could begin after the end that was chosen.
+        period["since"] = counted_from(period["since"], period.get("until"))
     return period | {_filter_of(name): value for name, value in context.narrowed.items()}
 
 

@@ -91,6 +91,13 @@ def _as_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def counted_from(since: object, until: object) -> object:
+    """`since`, with a span counted back from `until` if that is a date or a time."""
+    if not since or not until or _SPAN.fullmatch(str(until).strip()):
+        return since
+    return parse_bound(since, parse_bound(until, datetime.now(UTC), end=True))
+
+
 def parse_bound(bound: object, newest: datetime, *, end: bool = False) -> datetime:
     """One end of a window: a date, a time, or a span such as `14d` back from `newest`.
 

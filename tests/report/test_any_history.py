@@ -171,3 +171,8 @@ def test_a_commit_is_not_said_to_have_broken_what_never_passed(ci, client):
 def test_a_tests_page_says_which_passes_are_assumed(ci, client):
     load(ci, trunk("a", "F    F     "), trunk(None, "?....?....."))
     assert "9 are only assumed to have passed" in words(execute("test", client, test="a"))
+
+
+def test_a_notebooks_usual_span_ends_where_it_is_told_to(ci, client):
+    load(ci, [result("a", ".", n, hour=240 * n) for n in range(30)])
+    assert "8 Mar 2026 to 31 May 2026" in words(execute("flakiness", client, until="2026-05-31"))
