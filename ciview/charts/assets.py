@@ -28,7 +28,7 @@ def setup() -> None:
     alt.theme.register("ciview", enable=True)(theme)
     alt.renderers.register("ciview", drawing.render)
     alt.renderers.enable("ciview")
-    alt.data_transformers.enable("default", max_rows=drawing.MOST_ROWS)
+    alt.data_transformers.enable("default", max_rows=50_000)
     if medium() == "site":  # Its pages share one copy of the script.
         return
     vars(context).update(vars(Context()))

@@ -28,7 +28,18 @@ from ciview.text.plain import plain, shorten
 
 Row = Mapping[str, Any]
 
-_BADGES = {"first_try", "cause", "verdict", "direction", "outcome", "status", "state", "category", "severity"}
+_BADGES = {
+    "first_try",
+    "previous",
+    "cause",
+    "verdict",
+    "direction",
+    "outcome",
+    "status",
+    "state",
+    "category",
+    "severity",
+}
 _NAMES = {"test", "fix", "title", "benchmark", "headline", "message", "what", "name"}
 _TONES = {
     "breakage": "breakage broken failed failing consistently_failing broken_trunk regression worse error red came_back",

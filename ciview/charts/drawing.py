@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 Spec = dict[str, Any]
 
-MOST_ROWS = 50_000
-
 _LINKED_CHANNELS = ("x", "y", "href", "facet", "row", "column")
 _MADE_FROM = {"series": ("benchmark", "test", "config"), "title": ("cluster",)}  # The first with a value counts.
 
@@ -29,22 +27,11 @@ def show(
     chart: alt.TopLevelMixin, *, of: str | None = None, needs: Kind | None = "jobs", empty: str | None = None
 ) -> None:
     """Draw the chart. With no data the page says that there are none `of` those, or that it lacks what it `needs`."""
-    nothing, frames = absence(empty, of, needs), dict[str, pl.DataFrame]()
+    nothing = absence(empty, of, needs)
     if not _has_data(chart):
         emit(nothing)
         return
-    usual = alt.data_transformers.get()
-
-    def set_aside(data: Any) -> Any:
-        if not isinstance(data, pl.DataFrame):
-            return usual(data) if usual else data
-        name = f"rows-{id(data)}"
-        frames[name] = data
-        return {"name": name}
-
-    alt.data_transformers.register("ciview", set_aside)
-    with alt.data_transformers.enable("ciview"):
-        spec = chart.to_dict()
+    spec, frames = _without_frames(chart)
     frames = {name: _as_drawn(of_this_page(frame), spec) for name, frame in frames.items()}
     paged = {name: keep(_for_a_file(frame)) for name, frame in frames.items() if is_paged(frame)}
     own = {name: _values(frame) for name, frame in frames.items() if name not in paged}
@@ -55,6 +42,23 @@ def show(
         _show_with_picture(spec)
     else:
         emit(part("chart", spec))
+
+
+def _without_frames(chart: alt.TopLevelMixin) -> tuple[Spec, dict[str, pl.DataFrame]]:
+    """The chart's specification, in which its polars frames are only named, and those frames by name."""
+    frames: dict[str, pl.DataFrame] = {}
+
+    def set_aside(data: Any) -> Any:
+        if not isinstance(data, pl.DataFrame):
+            return usual(data) if usual else data
+        name = next((name for name, frame in frames.items() if frame is data), f"rows-{len(frames)}")
+        frames[name] = data
+        return {"name": name}
+
+    usual = alt.data_transformers.get()
+    alt.data_transformers.register("ciview", set_aside)
+    with alt.data_transformers.enable("ciview"):
+        return chart.to_dict(), frames
 
 
 def render(spec: Spec, **_: object) -> Any:
@@ -91,12 +95,12 @@ def _as_drawn(frame: pl.DataFrame, spec: Spec) -> pl.DataFrame:
     labels = [name for name in set(_label_fields(spec)) if frame.schema.get(name) == pl.String and name != "url"]
     links = [_addresses(frame, name) for name in sorted(labels)] if context.directory else []
     text = json.dumps({key: value for key, value in spec.items() if key not in ("config", "datasets")})
-    shows_all = '"content"' in text  # A tooltip of the whole row.
-    used = [
-        name
-        for name in frame.columns
-        if shows_all or name == "page" or not name.isidentifier() or not name.isascii() or name in text
-    ]
+
+    def is_used(name: str) -> bool:
+        is_plain = name.isidentifier() and name.isascii()  # Any other may be escaped in the text.
+        return name == "page" or name in text or not is_plain or '"content"' in text  # A tooltip of the whole row.
+
+    used = list(filter(is_used, frame.columns))
     return frame.select(used or frame.columns).with_columns(column for column in links if column.count())
 
 
@@ -124,7 +128,7 @@ def _addresses(frame: pl.DataFrame, label: str) -> pl.Series:
 
 
 def _values(frame: pl.DataFrame) -> Any:
-    return alt.to_values(alt.limit_rows(frame, MOST_ROWS))["values"]
+    return alt.to_values(alt.limit_rows(frame, alt.data_transformers.options.get("max_rows")))["values"]
 
 
 def _for_a_file(frame: pl.DataFrame) -> pl.DataFrame:

@@ -38,23 +38,25 @@ def header(
     With `each`, the title's `{column}` are filled from the page's first row.
     """
     context.window, context.all_history = window, all_history
-    heading = Markup("<h1>{}</h1>").format(title)
+    heading = _heading(title)
     if each is not None:
-        first = of_this_page(each).unique("page", keep="first", maintain_order=True)
-        words = title
-
-        def written(row: Row) -> str:
-            return words.format(**{name: plain(short_commit(str(value))) for name, value in row.items()})
-
-        heading = _of_rows(first, _fields(words), lambda row: Markup("<h1>{}</h1>").format(written(row)))
-        title = written(first.row(0, named=True)) if first.height else "Nothing to show"
-        heading = heading or Markup("<h1>{}</h1>").format(title)
+        first, words = of_this_page(each).unique("page", keep="first", maintain_order=True), title
+        title = _titled(words, first.row(0, named=True)) if first.height else "Nothing to show"
+        heading = _of_rows(first, _fields(words), lambda row: _heading(_titled(words, row))) or _heading(title)
     commits = [named(commit or "", "commit") for commit in (window.first_commit, window.last_commit)]
     first_words = _said(lead or Sentence())
     emit(
         part("header", window, heading, all_history, first_words, context.narrowed, commits, "until" in context.period),
         title=str(title),
     )
+
+
+def _heading(title: str) -> Markup:
+    return Markup("<h1>{}</h1>").format(title)
+
+
+def _titled(words: str, row: Row) -> str:
+    return words.format(**{name: plain(short_commit(str(value))) for name, value in row.items()})
 
 
 def say(
@@ -102,9 +104,7 @@ def _filled(words: str, values: Sequence[object], row: Row) -> Sentence:
 def _of_rows(rows: pl.DataFrame, columns: list[str], write: Callable[[Row], Markup]) -> Markup:
     """Markup for each row of the page; in a site, a place for that of whichever page is open."""
     rows = of_this_page(rows)
-    written = [
-        write(dict(zip(columns, row, strict=False))) for row in rows.select(*columns, pl.repeat(0, pl.len())).rows()
-    ]
+    written = list(map(write, rows.select(columns).to_dicts() if columns else [{}] * rows.height))
     if is_paged(rows) and written:
         kept = keep(rows.select("page", markup=pl.Series(map(str, written), dtype=pl.String)))
         return part("paged", "markup", [kept], "", "")

@@ -8,7 +8,7 @@ import polars as pl
 from markupsafe import Markup
 
 from ciview.charts.cells import cell, columns_read, heading
-from ciview.charts.output import absence, emit, is_paged, keep, of_this_page, part
+from ciview.charts.output import absence, context, emit, is_paged, keep, of_this_page, part
 from ciview.text.figures import interval_label
 
 if TYPE_CHECKING:
@@ -35,8 +35,9 @@ def table(
         emit(nothing)
         return
     paged = is_paged(frame)
+    key = "page" if paged or context.page else None
     shown = frame.filter(pl.int_range(pl.len()).over("page") < max_rows) if paged else frame.head(max_rows)
-    headings = _headings(shown, list(columns) or [name for name in frame.columns if name != "page"])
+    headings = _headings(shown, list(columns) or [name for name in frame.columns if name != key])
     headers = [(words, frame.schema[name].is_numeric()) for name, words in headings.items()]
     cells = pl.DataFrame([_cells(shown, name).alias(str(at)) for at, name in enumerate(headings)])
     if paged:

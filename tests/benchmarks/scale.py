@@ -216,7 +216,7 @@ def write_noisy(path):
 
 
 def noisy(scratch):
-    """Its times have no goal: they show what many failures cost."""
+    """Its seconds have no goal: they show what many failures cost."""
     table, db, page = scratch / "noisy.parquet", scratch / "noisy.duckdb", scratch / "noisy.html"
     with ProcessPoolExecutor(1) as apart:
         failures, messages = apart.submit(write_noisy, table).result()
@@ -227,6 +227,8 @@ def noisy(scratch):
         "weekly report": ("report", "-o", page),
     }
     took = run_steps(steps, db, f"{failures:,} failures with {messages:,} messages")
+    site, _ = timed(*CIVIEW, "report", "--all", "-o", scratch / "site", "--db", db)
+    note("with many failures: the site's time over the weekly report's", site / took["weekly report"][0], 10)
     note("with many failures: bytes on disk for a result", db.stat().st_size / 50e6, 5)
     note("with many failures: peak memory, GB", max(peak for _, peak in took.values()), 3)
     note("with many failures: weekly report, MB", page.stat().st_size / 1e6, 5)
