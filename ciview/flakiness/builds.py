@@ -10,6 +10,7 @@ import polars as pl
 from ciview.causes import DECISIVE_FIRST, Causes
 from ciview.causes.shapes import FAILURES
 from ciview.frames import Scope, Shape, flag, matches, number, text, texts, time
+from ciview.timeline.clock import CLOCK_SKEW_S, ENDED, HAS_RESULT, QUEUED, STARTED, seconds
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.shapes import EXECUTED_JOBS, JOB_OF_RUN, RUN, WORST_FIRST
 from ciview.timeline.timeline import Timeline
@@ -25,7 +26,7 @@ TRIED_JOBS = Shape(
     flag("first_try", "It is the first try of that job in its run"),
     flag("last_try", "It is the last"),
     flag("follows_unseen", "It is the first try that is held, but of a later attempt"),
-    flag("is_rerun", "It repeats a try that passed or failed, or that is not held"),
+    flag("is_rerun", "It repeats a try that passed or failed, or one that is not held but must have been"),
     number("hourly_price", "The price of an hour of it; null if none matches"),
     number("rerun_s", "Its duration, if it is a re-run"),
     number("rerun_cost", "The price of that"),
@@ -62,6 +63,7 @@ class Builds:
     losses: pl.DataFrame
     unseen: pl.DataFrame
     priced: bool  # Some job has a price.
+    has_prices: bool  # The user gave prices, though none may match.
 
     def within(self, scope: Scope) -> pl.DataFrame:
         """The builds that began in the window, and have a job of the scope's branch, workflow and config."""
@@ -85,22 +87,22 @@ class Builds:
 def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -> Builds:
     day = pl.when(event="schedule").then(pl.col("time").min().over("run").dt.date().cast(pl.String))
     trigger = ("commit_key", "event", pl.coalesce(pl.col("pr").cast(pl.String), "branch"), day)
-    # A job that was skipped or cancelled had no try.
-    tried = pl.when(pl.col("status").is_in(["passed", "failed"])).then(
-        pl.col("run_attempt") * 1000 + pl.col("job_attempt")
-    )
     every = pl.col("run_attempt") * 1000 + pl.col("job_attempt")
+    # A job that was skipped or cancelled had no try.
+    tried = pl.when(HAS_RESULT).then(every)
     # A re-run also starts the jobs that waited for the failed one, and GitHub may not have listed those before.
     waited = (pl.col("first_attempt") & (pl.col("status") == "failed")).any().over("run")
     earliest = every == every.min().over(JOB_OF_RUN)
     follows_unseen = earliest & ((pl.col("job_attempt") > 1) | (~pl.col("first_attempt") & ~waited))
-    jobs = outcomes.jobs.with_columns(first_attempt=pl.col("run_attempt") == 1).with_columns(
+    ran_unseen = follows_unseen & ((pl.col("job_attempt") > 1) | ~pl.col("may_be_first"))
+    jobs = outcomes.jobs.with_columns(first_attempt=pl.col("run_attempt") == 1, may_be_first=_may_be_first())
+    jobs = jobs.with_columns(
         build=pl.concat_str(trigger, separator=" ", ignore_nulls=True),
         first_try=every == pl.coalesce(tried.min(), every.max()).over(JOB_OF_RUN),
         last_try=every == pl.coalesce(tried.max(), every.max()).over(JOB_OF_RUN),
         follows_unseen=follows_unseen,
         hourly_price=_hourly_price(prices),
-        is_rerun=tried.is_not_null() & (follows_unseen | (every > tried.min().over(JOB_OF_RUN))),
+        is_rerun=tried.is_not_null() & (ran_unseen | (every > tried.min().over(JOB_OF_RUN))),
     )
     rerun_s = pl.when("is_rerun").then("duration_s")
     jobs = jobs.with_columns(
@@ -123,13 +125,24 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     unseen = jobs.filter(pl.col("is_rerun") | pl.col("follows_unseen")).join(losses, "run", how="anti")
     unseen = unseen.join(builds.select("build", lost=pl.col("outcome").eq_missing("unknown")), "build")
     priced = jobs["hourly_price"].count() > 0
-    return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), priced)
+    return Builds(TRIED_JOBS.of(jobs), builds, LOSSES.of(losses), UNSEEN.of(unseen), priced, bool(prices))
 
 
 def unheld_reruns(timeline: Timeline, jobs: pl.DataFrame) -> pl.DataFrame:
     """The later attempts of these jobs' runs, of which no job is held. Beside one, no hours on re-runs is not zero."""
     unheld = timeline.runs.filter(pl.col("run_attempt") > 1).join(timeline.jobs, RUN, how="anti")
     return unheld.join(jobs, "run", how="semi")
+
+
+def _may_be_first() -> pl.Expr:
+    """Whether a job of a later attempt may never have run before, as far as that attempt shows."""
+    first_end = ENDED.filter(HAS_RESULT).min().over(RUN)
+    # What waited for another job of the re-run would not have started while that one failed.
+    waited = (seconds(first_end, pl.coalesce(QUEUED, STARTED)) >= -CLOCK_SKEW_S) & (first_end <= STARTED)
+    # An attempt that was re-run though all its jobs passed is known by GitHub's copies, which may be of any before.
+    all_passed = pl.col("status").is_in(["passed", "skipped"]).all().over(RUN)
+    copied = all_passed & (pl.col("run_attempt") < pl.col("run_attempt").max().over("run"))
+    return (waited & (first_end < ENDED)).fill_null(False) | copied
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:

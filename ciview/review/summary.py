@@ -22,6 +22,7 @@ from ciview.review.window import WEEK
 from ciview.text.figures import count
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
+from ciview.timing.gaps import missing_hours, spend_gaps
 from ciview.timing.spend import covered_from
 from ciview.timing.waits import AWAITED, wait_lengths
 
@@ -137,10 +138,13 @@ def summary(
         spent = window.of(jobs)[column].sum() / per
         return float(spent) if spent or window.of(unheld).is_empty() else None
 
+    all_gaps = spend_gaps.function(timeline, builds, scope)
+    missing, missed_before = (missing_hours(window.of(all_gaps)) for window in (windows[-1], windows[-2]))
+    untimed = f"this window has only {missing}" if missing and timed.height else None
     reruns = f"{count(int(windows[-1].of(jobs)['is_rerun'].sum()), 'job')} run again"
     lacking = f"the jobs of {count(gaps, 're-run')} are not held" if (gaps := windows[-1].of(unheld).height) else None
     detail = "; ".join(filter(None, [reruns, lacking]))
-    add("machine time on re-runs", "hours", timed, partial(on_reruns, "rerun_s", 3600), detail, lacking)
+    add("machine time on re-runs", "hours", timed, partial(on_reruns, "rerun_s", 3600), detail, lacking or untimed)
     if builds.priced:
         add("cost of re-runs", "money", timed, partial(on_reruns, "rerun_cost", 1))
     add("builds", "count", decided, lambda w: w.of(decided).height)
@@ -150,13 +154,15 @@ def summary(
     silent = without_results(jobs, builds.jobs)
     add("jobs without results", "count", jobs.filter(pl.col("tests_passed") > 0), lambda w: w.of(silent).height)
     add("benchmark regressions", "count", values, lambda w: w.of(slower).height)
-    awaited = wait_lengths(timeline, builds, replace(scope, since=windows[0].start)).filter(AWAITED)
+    lengths = wait_lengths(timeline, builds, replace(scope, since=windows[0].start))
+    awaited, asked = lengths.filter(AWAITED), windows[-1].of(lengths).filter(pl.col("event").ne_missing("schedule"))
     add(
         "median wait",
         "minutes",
         awaited,
         lambda w: w.of(awaited).select(pl.median("wait_s") / 60).item(),
         f"in {count(windows[-1].of(awaited).height, 'build')}",
+        f"not known for this window's {count(asked.height, 'build')}" if asked.height and timed.height else None,
     )
     spent, first = timed.select("time", "duration_s", "hourly_price"), covered_from(builds.jobs)
 
@@ -167,8 +173,11 @@ def summary(
         return float(amounts.sum()) if covered and amounts.count() else None
 
     in_window = windows[-1].of(spent)
-    add("machine time", "hours", spent, partial(in_all, pl.lit(1)), f"in {count(in_window.height, 'job')}")
-    if builds.priced:
+    detail = f"in {count(in_window.height, 'job')}" + f"; leaves out {missing}" * bool(missing)
+    if missed_before and in_all(pl.lit(1), windows[-2]):
+        detail += f"; the figure before leaves out {missed_before}"
+    add("machine time", "hours", spent, partial(in_all, pl.lit(1)), detail, untimed)
+    if builds.has_prices:
         unpriced = in_window["hourly_price"].null_count()
         gap = f"no price matches {count(unpriced, 'job')}" if unpriced else None
         add("cost of machine time", "money", spent, partial(in_all, pl.col("hourly_price")), gap, gap)

@@ -1,45 +1,25 @@
-"""What the notebook `time` shows: rows of `spend` and `waits`, and what may be said of them."""
+"""What the notebook `time` says of its rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 
 import polars as pl
 
-from ciview.frames import Scope, View
+from ciview.frames import Scope
 from ciview.review.best_change import best_change
-from ciview.review.replay import replay
-from ciview.review.window import WEEK, Window
+from ciview.review.time_rows import TimeRows
+from ciview.review.window import WEEK
 from ciview.text.figures import count, duration, figure, percent
 from ciview.text.sentences import Name, Sentence, absent, given, joined, listed
-from ciview.timing.holdups import FEWEST_BUILDS, WEEKS, by_week, holdups_of, shards_of
-from ciview.timing.spend import config_steps, spend
-from ciview.timing.waits import AWAITED, build_jobs, waits
-
-_CHARTED = 26 * WEEK
-_FEWEST_TIMES, _SLOWER, _SLOWER_S = 3, 1.1, 30  # For a step to be named.
-_WASTE = {
-    "rerun_hours": "re-runs",
-    "timed_out_hours": "time-outs",
-    "superseded_hours": "superseded runs",
-    "after_loss_hours": "jobs that ran on after the build was lost",
-}
+from ciview.timing.gaps import missing_hours, spend_gaps
+from ciview.timing.holdups import FEWEST_BUILDS, shards_of
+from ciview.timing.spend import spent_jobs
+from ciview.timing.waits import AWAITED
 
 
-@dataclass(frozen=True)
-class TimeView:
+class TimeView(TimeRows):
     """A sentence that the history cannot support is empty, or begins "Not measured: "."""
-
-    window: Window
-    filters: dict[str, str]
-    _answer: Callable[..., pl.DataFrame]  # `History._view`. It takes the view itself, since some here have no name.
-
-    def _view(self, view: View, since: datetime | None, **arguments: str) -> pl.DataFrame:
-        taken = {name: value for name, value in self.filters.items() if name in view.filters}
-        return self._answer(view, since=since, until=self.window.until, **taken, **arguments)
 
     @property
     def _when(self) -> tuple[str, str]:
@@ -49,101 +29,22 @@ class TimeView:
             return "in all history", "before"
         return ("this week", "the week before") if until - since == WEEK else ("in this window", "in the one before")
 
-    def spend(self, by: str = "config") -> pl.DataFrame:
-        """Less what has no hours in either window."""
-        rows = self._view(spend, self.window.since, by=by)
-        return rows.filter(pl.col("hours").is_not_null() | (pl.col("previous_hours") > 0))
-
-    @cached_property
-    def _spent(self) -> dict[str, float | None]:
-        """The totals of `spend`. One that no row has is null."""
-        rows, amounts = self.spend("owner" if "owner" in self.filters else "config"), pl.col("^.*(hours|cost)$")
-        return rows.select(pl.when(amounts.count() > 0).then(amounts.sum())).row(0, named=True)
+    def _named(self, *filters: str) -> Sentence:
+        """Such as "the config lint", of those that are set."""
+        return listed([given(f"the {name} {{}}", Name(self.filters.get(name, ""))) for name in filters])
 
     @property
-    def waste(self) -> pl.DataFrame:
-        """A row for each `kind` of time that bought nothing, with its `hours`; the largest first."""
-        rows = [(kind, self._spent[column]) for column, kind in _WASTE.items() if self._spent[column]]
-        return pl.DataFrame(rows, {"kind": pl.String, "hours": pl.Float64}, orient="row").sort("hours", descending=True)
-
-    @cached_property
-    def slower_steps(self) -> pl.DataFrame:
-        """The steps of each config whose mean grew, by the `added_hours` that this cost in the window."""
-        now, before = pl.col("mean_s"), pl.col("previous_mean_s")
-        steps = self._view(config_steps, self.window.since).filter(
-            pl.col("times") >= _FEWEST_TIMES,
-            (pl.col("previous_hours") * 3600 / before).round() >= _FEWEST_TIMES,
-            now >= _SLOWER * before,
-            pl.col("median_s") >= _SLOWER * pl.col("previous_median_s"),  # Or one hang would do it.
-            now - before >= _SLOWER_S,
-        )
-        steps = steps.with_columns(added_hours=(now - before) * pl.col("times") / 3600)
-        return steps.sort("added_hours", descending=True, maintain_order=True)
-
-    @cached_property
-    def _all_waits(self) -> pl.DataFrame:
-        """Of the window, of the one before, and of the weeks that are charted."""
-        since, until = self.window.since, self.window.until
-        return self._view(waits, min(self._before or since, until - _CHARTED) if since and until else None)
-
-    @property
-    def _before(self) -> datetime | None:
-        """When the window before began, or the history if that is later."""
-        since, until, oldest = self.window.since, self.window.until, self.window.oldest
-        return since - min(until - since, since - oldest) if since and until and oldest and oldest < since else None
-
-    @property
-    def waits(self) -> pl.DataFrame:
-        """The window's builds that somebody waited for to the end, the longest first."""
-        rows = Scope(self.window.since).narrow(self._all_waits).filter(AWAITED)
-        return rows.sort("wait_s", descending=True, maintain_order=True)
-
-    @property
-    def weeks(self) -> pl.DataFrame:
-        """The wait in each week of the window, or of the last 26 if that is longer."""
-        since, until = self.window.since, self.window.until
-        if not since or not until:
-            return pl.DataFrame(schema=WEEKS.schema)
-        return by_week(Scope(min(since, until - _CHARTED)).narrow(self._all_waits).filter(AWAITED), until)
-
-    @cached_property
-    def jobs(self) -> pl.DataFrame:
-        """Those of the window's builds."""
-        return self._view(build_jobs, self.window.since)
-
-    @cached_property
-    def holdups(self) -> pl.DataFrame:
-        return holdups_of(self.jobs.join(self.waits, "build", how="semi"))
-
-    @cached_property
-    def shards(self) -> pl.DataFrame:
-        """The configs whose shards are out of balance."""
-        return shards_of(self.jobs).filter("uneven")
-
-    @property
-    def typical_build(self) -> str | None:
-        """The `build` with the median wait, among those whose last job is known."""
-        known = self.waits.drop_nulls("last_job")["build"]
-        return known[len(known) // 2] if len(known) else None
-
-    def jobs_of(self, build: str | None = None) -> pl.DataFrame:
-        """The jobs of a build of the window, named by its key or the start of its commit; by default the typical one.
-
-        A commit with several builds gives its newest.
-        """
-        builds = Scope(self.window.since).narrow(self._all_waits)["build"]
-        named = [build] if build in builds else builds.filter(builds.str.starts_with(build or ""))[:1]
-        return self.jobs.filter(pl.col("build").is_in([*named] if build else [self.typical_build]))
-
-    @cached_property
-    def policies(self) -> pl.DataFrame:
-        """The usual changes of policy, tried on the window; the best first."""
-        return self._view(replay, self.window.since)
+    def narrowing(self) -> Sentence:
+        """What a workflow or a config does not narrow."""
+        words = "Waits and the timeline are of whole builds, those that ran {}. The rest is of its jobs alone."
+        return given(words, self._named("workflow", "config"))
 
     @property
     def best_change(self) -> Sentence:
         if (best := best_change(self.policies, self.window.since)) or not self.policies["builds_lost"].sum():
-            return best
+            whole = "These figures are the whole project's." if self._named("owner", "test") else ""
+            limited = given("The change is to {} alone.", self._named("workflow", "config"))
+            return best and joined([best, limited, Sentence(whole)])
         if self.policies["builds_won"].count():
             return absent("No usual change of policy is sure to win more builds than it hides real failures.")
         return absent("Not measured: the history has too few retries to tell what a change of policy would win.")
@@ -157,9 +58,11 @@ class TimeView:
             return Sentence(lacking or f"Not measured: no build {when} has a known wait, leaving scheduled ones aside.")
         before = Scope(self._before).narrow(self._all_waits).filter(AWAITED, ~Scope(self.window.since).admits())
         against = given(f", against {{}} {earlier}", self._before and before.height and _spoken(before["wait_s"]))
-        words = f"{when.capitalize()} the median wait for a build's last result was {{}} over {{}}{{}}."
+        whose = " in the whole project" if self._named("owner", "test") else ""
+        words = f"{when.capitalize()} the median wait for a build's last result was {{}} over {{}}{whose}{{}}{{}}."
+        ran = given(" that ran {}", self._named("workflow", "config"))
         tail = given("Nine in ten ended within {}.", len(waited) >= FEWEST_BUILDS and _spoken(waited, 0.9))
-        return joined([Sentence(words, _spoken(waited), count(len(waited), "build"), against), tail])
+        return joined([Sentence(words, _spoken(waited), count(len(waited), "build"), ran, against), tail])
 
     @property
     def wait_parts(self) -> Sentence:
@@ -167,12 +70,18 @@ class TimeView:
         rows = self.waits
         failed, queued = rows["first_failure_s"].drop_nulls(), rows["queued_s"].drop_nulls()
         again = rows.filter(pl.col("rerun_s") > 0).select(pl.sum_horizontal("rerun_s", "idle_s")).to_series()
+        unseen = rows["idle_s"].null_count()  # A first try is not held.
+        least = "at least " * bool(unseen)
         told = f", in the {count(len(queued), 'build')} with queue times" * (len(queued) < rows.height)
         return joined(
             [
                 given("In {} a job failed, the first after a median of {}.", *_sample(failed)),
+                given(
+                    "In {} a job was re-run whose first try is not held, which counts as a loss too.",
+                    unseen and count(unseen, "build"),
+                ),
                 given(f"Queueing took a median of {{}}{told}.", len(queued) and _spoken(queued)),
-                given("In {} a re-run decided the wait, adding a median of {}.", *_sample(again)),
+                given(f"In {{}} a re-run decided the wait, adding a median of {least}{{}}.", *_sample(again)),
             ]
         )
 
@@ -189,6 +98,22 @@ class TimeView:
         )
 
     @property
+    def no_holdups(self) -> str | None:
+        """Why there are none, though builds have waits."""
+        return "None of these jobs was on the path that decided a build's wait." if self.waits.height else None
+
+    def timeline_caption(self, build: str | None = None) -> Sentence:
+        """Of the build that `jobs_of` gives."""
+        if (rows := self._build(build)).is_empty():
+            return Sentence()
+        row = rows.row(0, named=True)
+        took = Sentence("has no known wait") if row["wait_s"] is None else Sentence("took {}", duration(row["wait_s"]))
+        start = "trigger" if row["triggered_at"] else "first job"
+        unheld = " It ended with a re-run whose jobs are not held." if row["wait_s"] and not row["last_job"] else ""
+        words = f"The build{{}} {{}}. Minutes count from its {start}.{unheld}"
+        return Sentence(words, given(" of {}", Name(row["commit"] or "")), took)
+
+    @property
     def shard_balance(self) -> Sentence:
         if self.shards.is_empty():
             return Sentence("No config's shards are out of balance." if shards_of(self.jobs).height else "")
@@ -198,41 +123,79 @@ class TimeView:
             "The shards of {} take from {} to {}. Even ones would end {} sooner.", Name(worst["config"]), *times
         )
 
+    @cached_property
+    def _gaps(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Those of the window, and of the one before."""
+        gaps, now = self._view(spend_gaps, self._before or self.window.since), Scope(self.window.since).admits()
+        return gaps.filter(now), gaps.filter(~now)
+
     @property
     def spend_verdict(self) -> Sentence:
-        """Machine time and its cost, against the window before."""
+        """Machine time and its cost, against the window before, and what they leave out."""
         (when, earlier), spent = self._when, self._spent
         if not spent["hours"]:
-            return Sentence(self.window.lacks("durations") or f"Not measured: no job {when} has a duration.")
+            such = "such " if self.filters else ""
+            return Sentence(self.window.lacks("durations") or f"Not measured: no {such}job {when} has a duration.")
 
         def amount(hours: float | None, cost: float | None) -> Sentence:
             priced = given(", costing {}", cost is not None and figure(cost, "money"))
-            return Sentence() if hours is None else Sentence("{}{}", figure(hours, "hours"), priced)
+            return Sentence("{}{}", figure(hours, "hours"), priced) if hours else Sentence()
 
-        against = given(f"; {earlier} they took {{}}", amount(spent["previous_hours"], spent["previous_cost"]))
-        unpriced = given(
-            "No price matches {} of that.", spent["unpriced_hours"] and figure(spent["unpriced_hours"], "hours")
+        jobs = Sentence("jobs{}", given(" of {}", self._named("workflow", "config", "test")))
+        share = given("{}'s share of {}", Name(self.filters.get("owner", "")), jobs)
+        now, before = amount(spent["hours"], spent["cost"]), amount(spent["previous_hours"], spent["previous_cost"])
+        against = given(f"; {earlier} {'it' if share else 'they'} took {{}}", before)
+        missing, missed = map(missing_hours, self._gaps)
+        gaps = joined([given(f"{{}} {when}", missing), given(f"{{}} {earlier}", before and missed)], ", and ")
+        unpriced = spent["unpriced_hours"] and figure(spent["unpriced_hours"], "hours")
+        return joined(
+            [
+                Sentence(f"{when.capitalize()} {{}} took {{}}{{}}.", share or jobs, now, against),
+                given("That leaves out {}.", gaps),
+                given("No price matches {} of the time.", unpriced)
+                if spent["cost"] is not None or not unpriced
+                else Sentence("No price matches these jobs: name a runner, label or config of theirs in `[prices]`."),
+            ]
         )
-        now = amount(spent["hours"], spent["cost"])
-        return joined([Sentence(f"{when.capitalize()} jobs took {{}}{{}}.", now, against), unpriced])
 
     @property
     def waste_verdict(self) -> Sentence:
-        hours, wasted = self._spent["hours"], self._spent["wasted_hours"]
-        unheld = (
-            Scope(self.window.since).narrow(self._all_waits).filter(pl.col("rerun_s") > 0, pl.col("last_job").is_null())
-        )
+        """What bought nothing, and what of that the history cannot tell."""
+        if not (hours := self._spent["hours"]):
+            return Sentence()
+        wasted = float(self.waste["hours"].sum())
         kinds = listed([Sentence(f"{{}} on {kind}", figure(each, "hours")) for kind, each in self.waste.rows()])
-        return joined(
-            [
-                Sentence("{} ({}) bought nothing: {}.", figure(wasted, "hours"), percent(wasted / hours), kinds)
-                if hours and wasted
-                else None,
-                given(
-                    "That leaves out the re-runs of {}, whose jobs are not held.",
-                    hours and unheld.height and count(unheld.height, "build"),
-                ),
-            ]
+        builds = Scope(self.window.since).narrow(self._all_waits)
+        unheld = builds.filter(pl.col("rerun_s") > 0, pl.col("last_job").is_null()).height
+        unsure, unplaced = self._gaps[0].filter(lacks="earlier try").height, self._spent["after_loss_hours"] is None
+        unknown = [
+            given("the re-runs of {}, whose jobs are not held", unheld and count(unheld, "build")),
+            given("{} of re-runs that may not have run before", unsure and count(unsure, "job")),
+            Sentence("superseded runs and what ran after a loss, since no job has a start time" * unplaced),
+        ]
+        of = "Of that share, " * ("owner" in self.filters)
+        found = given(of + "{} ({}) bought nothing: {}.", figure(wasted, "hours"), percent(wasted / hours), kinds)
+        words = "That leaves out {}." if found else "No time is known to have been wasted, but that leaves out {}."
+        return joined([found, given(words, joined(unknown, "; and "))])
+
+    @property
+    def test_coverage(self) -> Sentence:
+        """Which of the jobs `tests` covers."""
+        if self.tests.is_empty():
+            return Sentence()
+        jobs = self._view(spent_jobs, self.window.since)
+        timed = jobs.filter("has_timed_tests")
+        words = "Tests' times come from the reports of {} of {} ({})."
+        words += " No job that passed left any." * ("passed" not in timed["status"])
+        words += " A total grows with the reports that are kept, so compare the means." * (timed.height < jobs.height)
+        return Sentence(words, timed.height, count(jobs.height, "job"), percent(timed.height / jobs.height))
+
+    @property
+    def no_slower_steps(self) -> str:
+        if self._steps.is_empty():
+            return "Not measured: no step was timed three times both in this window and in a whole one before it."
+        return (
+            "No step grew by a tenth in both its mean and its median. One that slowed late in the window may be below."
         )
 
     @property

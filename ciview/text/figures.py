@@ -28,11 +28,13 @@ def fixed(value: float, places: int = 0, sign: str = "") -> str:
 
 
 def figure(value: float | None, unit: str) -> str:
-    """A figure of the summary, with its unit."""
+    """A figure of the summary, with its unit. Less than an hour is written in a smaller one."""
     if value is None:
         return "not measured"
     if unit == "%":
         return percent(value / 100)
+    if unit == "hours" and 0 < value < 0.95:
+        return figure(60 * value, "minutes") if 60 * value >= 1 else seconds(round(3600 * value, 1))
     if unit == "minutes":
         return f"{fixed(value, int(value < 10))} min"
     return f"{fixed(value, int(value < 100))} h" if unit == "hours" else fixed(value, 2 if unit == "money" else 0)

@@ -11,9 +11,8 @@ from typing import NamedTuple
 import polars as pl
 
 from ciview.frames import Shape, flag, integer, number
-from ciview.timing.clock import seconds
+from ciview.timeline.clock import CLOCK_SKEW_S, seconds
 
-_CLOCK_SKEW_S = 2
 _PROMPT_S = 60  # A job that is queued later than this after another ended was not waiting for it.
 
 PATHS = Shape(
@@ -74,7 +73,7 @@ def _predecessors(jobs: list[_Job]) -> list[int | None]:
     found: list[int | None] = []
     for at, job in enumerate(jobs):
         of_run = ended.setdefault(job.run, [])
-        earlier = bisect_right(of_run, min(job.queued + _CLOCK_SKEW_S, job.start), key=lambda each: jobs[each].end)
+        earlier = bisect_right(of_run, min(job.queued + CLOCK_SKEW_S, job.start), key=lambda each: jobs[each].end)
         found.append(of_run[earlier - 1] if earlier else None)
         of_run.append(at)
     return found

@@ -8,7 +8,7 @@ import polars as pl
 
 from ciview.errors import UsageError
 from ciview.flakiness.builds import Builds, unheld_reruns
-from ciview.frames import Scope, integer, number, text, view
+from ciview.frames import Scope, flag, integer, number, text, view
 from ciview.store.durations import seconds_of_tests
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
@@ -27,11 +27,14 @@ _HOSTED = r"^(?:GitHub Actions \d+|Hosted Agent)$"  # GitHub's own machines, who
     number("cost", "The same at the `[prices]` of ciview.toml; null if none matches"),
     number("previous_hours", "Its hours in the window before; null unless the history covers that"),
     number("previous_cost", "Their cost"),
-    number("wasted_hours", "The hours that bought nothing: the sum of the next four. Null for a test"),
+    number("wasted_hours", "The hours that bought nothing: the sum of the next four. Null where the last two are"),
     number("rerun_hours", "Those in jobs that were run again; null if there were re-runs, but none is held"),
     number("timed_out_hours", "Those in other jobs that ran out of time"),
-    number("superseded_hours", "Those spent on a commit that a newer one had replaced. Null for a test"),
-    number("after_loss_hours", "Those after a failure in the same run that no re-run mended. Null for a test"),
+    number(
+        "superseded_hours",
+        "Those on a commit that a newer one had replaced. Null for a test, or with no starts",
+    ),
+    number("after_loss_hours", "Those after a failure in the same run that no re-run mended. Null likewise"),
     number("wasted_cost", "The cost of the hours that bought nothing"),
     number("unpriced_hours", "The hours that no price matches, and that `cost` leaves out; null with no prices"),
     integer("times", "Its jobs, or for a step or a test the times that it ran, counting those with a duration"),
@@ -56,7 +59,7 @@ def spend(timeline: Timeline, outcomes: Outcomes, builds: Builds, scope: Scope, 
         parts = _by_owner(jobs, timeline, outcomes, scope)
     else:
         parts = _whole(jobs).with_columns(name=_machine() if by == "runner" else by)
-    totals, current = _totals(parts, ["name"], jobs, covered=covered, priced=builds.priced), jobs.filter("now")
+    totals, current = _totals(parts, ["name"], jobs, covered=covered, priced=builds.has_prices), jobs.filter("now")
     unknown = not current["is_rerun"].any() and unheld_reruns(timeline, current).height
     return totals.with_columns(rerun_hours=None) if unknown else totals
 
@@ -75,8 +78,20 @@ def config_steps(timeline: Timeline, builds: Builds, scope: Scope) -> pl.DataFra
     medians = steps.group_by(keys).agg(
         median_s=length.filter("now").median(), previous_median_s=length.filter(~pl.col("now")).median()
     )
-    totals = _totals(steps, keys, jobs, covered=covered, priced=builds.priced)
+    totals = _totals(steps, keys, jobs, covered=covered, priced=builds.has_prices)
     return totals.join(medians, keys, how="left", maintain_order="left")
+
+
+@view(
+    "a job that ran in the window",
+    "status",
+    flag("has_timed_tests", "Its reports give durations, so it counts in `spend` by test"),
+)
+def spent_jobs(timeline: Timeline, outcomes: Outcomes, builds: Builds, scope: Scope) -> pl.DataFrame:
+    """The jobs that `spend` adds up."""
+    jobs = _marked_jobs(timeline, builds, scope)[0].filter("now")
+    timed = _test_seconds(timeline, jobs, ["job_id"], _named_tests(outcomes).with_columns(name=pl.lit("any")))
+    return jobs.with_columns(has_timed_tests=pl.col("job_id").is_in(timed["job_id"].implode()))
 
 
 def covered_from(jobs: pl.DataFrame) -> datetime | None:
@@ -155,7 +170,7 @@ def _by_owner(jobs: pl.DataFrame, timeline: Timeline, outcomes: Outcomes, scope:
 
 def _totals(parts: pl.DataFrame, keys: list[str], jobs: pl.DataFrame, *, covered: bool, priced: bool) -> pl.DataFrame:
     now, length, price = pl.col("now"), pl.col("seconds"), pl.col("hourly_price")
-    waste = pl.sum_horizontal(KINDS, ignore_nulls=False)
+    waste = pl.when(length.is_not_null()).then(pl.sum_horizontal(KINDS))
 
     def hours(seconds: pl.Expr, window: pl.Expr = now) -> pl.Expr:
         """Zero for a name that did not run in the window, unless jobs ran there and nothing of this kind was timed."""
@@ -166,14 +181,15 @@ def _totals(parts: pl.DataFrame, keys: list[str], jobs: pl.DataFrame, *, covered
     def mean(window: pl.Expr) -> pl.Expr:
         return (length.filter(window).sum() / pl.col("times").filter(window).sum()).fill_nan(None)
 
+    placed = hours(pl.col("after_loss")).is_not_null()
     totals = parts.with_columns(pl.col("name").cast(pl.String).fill_null(_UNNAMED)).group_by(keys).agg(
         hours=hours(length),
         cost=hours(length * price),
         previous_hours=pl.when(covered).then(hours(length, ~now)),
         previous_cost=pl.when(covered).then(hours(length * price, ~now)),
-        wasted_hours=hours(waste),
+        wasted_hours=pl.when(placed).then(hours(waste)),
         **{f"{kind}_hours": hours(pl.col(kind)) for kind in KINDS},
-        wasted_cost=hours(waste * price),
+        wasted_cost=pl.when(placed).then(hours(waste * price)),
         unpriced_hours=pl.when(priced).then(hours(length * price.is_null())),
         times=pl.col("times").filter(now).sum(),
         mean_s=mean(now),

@@ -6,9 +6,9 @@ import polars as pl
 
 from ciview.flakiness.builds import Builds
 from ciview.frames import Scope, flag, number, text, time, view
+from ciview.timeline.clock import ENDED, HAS_RESULT, QUEUED, STARTED, seconds
 from ciview.timeline.shapes import RUN, WORST_FIRST
 from ciview.timeline.timeline import Timeline
-from ciview.timing.clock import ENDED, HAS_RESULT, QUEUED, STARTED, seconds
 from ciview.timing.paths import PATHS, paths_of
 
 AWAITED = pl.col("event").ne_missing("schedule") & pl.col("wait_s").is_not_null()  # Nobody waits for a schedule.
@@ -68,7 +68,7 @@ def waits(timeline: Timeline, builds: Builds, scope: Scope) -> pl.DataFrame:
 
 @view(
     "a job of a build",
-    "build run run_attempt job_id job config gating status runner url",
+    "build run run_attempt job_id job workflow config gating status runner url",
     time("queued_at", "When it was queued"),
     "started_at",
     time("ended_at", "When it ended"),

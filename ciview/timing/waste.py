@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
+from ciview.timeline.clock import ENDED, STARTED, seconds
 from ciview.timeline.shapes import JOB_OF_RUN, RUN
-from ciview.timing.clock import ENDED, STARTED, seconds
 
 KINDS = ("rerun", "timed_out", "superseded", "after_loss")
 
@@ -14,7 +14,10 @@ _NEVER = float("inf")
 
 
 def with_waste_marks(jobs: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """Adds `timed_out`, and the seconds into each job at which it was superseded and its run was lost."""
+    """Adds `timed_out`, and the seconds into each job at which it was superseded and its run was lost.
+
+    Those are null for a job with no start.
+    """
     jobs = jobs.join(_next_commits(runs), "run", how="left", maintain_order="left")
     # What ran on beside a failure is of use once a re-run mends that failure.
     passed_later = runs.filter(pl.col("run_attempt") > 1, status="passed").join(jobs, RUN, how="anti")["run"]
@@ -28,8 +31,8 @@ def with_waste_marks(jobs: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     superseded_s = pl.when(gave_way & (proposed | lost_s.is_null())).then(0).when(proposed).then(next_s)
     return jobs.with_columns(
         timed_out=pl.col("reason").str.contains("timed_out|timeout").fill_null(False),
-        superseded_from_s=superseded_s.fill_null(_NEVER),
-        lost_from_s=lost_s.fill_null(_NEVER),
+        superseded_from_s=pl.when(STARTED.is_not_null()).then(superseded_s.fill_null(_NEVER)),
+        lost_from_s=pl.when(STARTED.is_not_null()).then(lost_s.fill_null(_NEVER)),
     )
 
 

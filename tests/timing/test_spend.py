@@ -47,6 +47,33 @@ def test_re_runs_whose_jobs_are_not_held_did_not_cost_nothing(ci):
     assert (ci.spend()["rerun_hours"].item(), set(ci.costs()["rerun_cost"])) == (None, {None})
 
 
+@pytest.mark.parametrize("queued", [0, None])
+def test_a_job_that_waited_for_a_re_run_is_not_known_to_have_run_before(ci, queued):
+    again = {"run_attempt": 2, "queued": queued}
+    load(
+        ci, job("lint", 0, 5), job("build", 60, 10, **again), job("docs", 60, 20, **again), job("e2e", 70, 90, **again)
+    )
+    load(ci, job("slow start", 80, 3, run_attempt=2, queued=20))
+    assert minutes(ci, "rerun_hours") == {"lint": (0,), "build": (10,), "docs": (20,), "e2e": (0,), "slow start": (3,)}
+    assert ci.costs()["rerun_hours"].sum() == ci.summary().filter(figure="machine time on re-runs")["value"][0] == 0.55
+
+
+def test_copies_from_an_unknown_attempt_are_not_re_runs(ci):
+    github_run(ci, 1, 60, 70, [("a", 0, "success", {"x": 30}), ("b", 60, "success", {"x": 10})], attempt=3)
+    assert minutes(ci, "hours rerun_hours") == {"a": (30, 0), "b": (10, 10)}
+
+
+def test_a_table_may_say_that_a_job_timed_out(ci):
+    load(ci, job("a", 0, 60, "Timed out"), job("b", 0, 60, "failed"))
+    load(ci, {key: value for key, value in job("b", 0, 1, "timeout", test="t").items() if key != "queued_s"})
+    assert minutes(ci, "timed_out_hours") == {"a": (60,), "b": (0,)}
+
+
+def test_waste_that_needs_start_times_is_null_without_them(ci):
+    load(ci, job("a", 0, 10, "failed", time=None), job("a", 0, 10, run_attempt=2, time=None))
+    assert minutes(ci, WASTE) == {"a": (None, 10, 0, None, None)}
+
+
 def test_steps_have_the_waste_of_their_own_minutes(ci):
     jobs = [("a", 0, "timed_out", {"hang": 30}), ("b", 0, "success", {f"get {'a' * 40}": 20, "test": 40})]
     github_run(ci, 1, 0, 60, jobs, conclusion="failure")
@@ -56,10 +83,10 @@ def test_steps_have_the_waste_of_their_own_minutes(ci):
 
 def test_a_cost_is_null_without_a_price(ci):
     load(ci, job("a", 0, 60, "failed"), job("a", 70, 60, run_attempt=2), job("b", 0, 30))
-    for prices in ("", "[prices]\nnonesuch = 2\n"):
+    for prices, a, b in (("", None, None), ("[prices]\nnonesuch = 2\n", 120, 30)):
         configure(ci, prices)
-        assert minutes(ci, "cost wasted_cost unpriced_hours") == dict.fromkeys("ab", (None, None, None))
-        assert ci.costs()["rerun_cost"].count() == ci.summary().filter(unit="money").height == 0
+        assert minutes(ci, "cost wasted_cost unpriced_hours") == {"a": (None, None, a), "b": (None, None, b)}
+        assert ci.costs()["rerun_cost"].count() == ci.summary().filter(unit="money")["value"].count() == 0
     configure(ci, "[prices]\na = 2\n")
     assert minutes(ci, "cost wasted_cost unpriced_hours") == {"a": (4, 2, 0), "b": (None, None, 30)}
     assert minutes(ci, "cost unpriced_hours", "workflow") == {"none": (4, 30)}

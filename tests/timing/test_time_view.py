@@ -1,5 +1,7 @@
+import polars as pl
 import pytest
 
+from ciview import UsageError
 from ciview.review.time_view import TimeView
 from tests.histories import load, sha, trunk
 from tests.timing.jobs import DAY, configure, github_run, job
@@ -31,8 +33,82 @@ def test_the_sentences_give_the_week_against_the_one_before(fortnight):
     assert view.holdups.select("config", "ended_last", "saving_s").rows() == [("test", 15, 1200)]
     assert "from 10m 0s to 30m 0s. Even ones would end 10m 0s sooner" in str(view.shard_balance)
     assert view.jobs_of(sha(20)[:8]).select("job", "on_path").rows() == [("test 1/2", True), ("test 2/2", False)]
-    assert (view.jobs_of().height, view.jobs_of("nonesuch").height) == (2, 0)
-    assert not view.waste_verdict
+    assert view.jobs_of().height == 2
+    assert not any((view.waste_verdict, view.narrowing))
+
+
+def test_an_unknown_build_is_refused(fortnight):
+    with pytest.raises(UsageError, match="no build of this window matches 'nonesuch'"):
+        time_view(fortnight).jobs_of("nonesuch")
+
+
+def test_a_config_narrows_all_but_the_waits_and_the_timeline(fortnight):
+    load(fortnight, job("lint", 14 * DAY, 1, commit=28))
+    view = time_view(fortnight, config="lint")
+    assert (set(view.jobs["config"]), view.holdups.height, view.jobs_of().height) == ({"lint"}, 0, 3)
+    assert "30m 0s over 1 build that ran the config lint" in str(view.wait_verdict)
+    assert str(view.spend_verdict) == "This week jobs of the config lint took 1.0 min, costing 0.03."
+    assert "whole builds" in str(view.narrowing)
+
+
+def test_an_owner_has_a_share_of_the_hours_but_not_of_the_wait(fortnight):
+    configure(fortnight, '[owners]\nnightly = "ann"\n')
+    view = time_view(fortnight, owner="ann")
+    assert str(view.spend_verdict) == "This week ann's share of jobs took 5.0 h."
+    assert "15 builds in the whole project" in str(view.wait_verdict)
+
+
+def test_a_price_that_matches_nothing_is_told(fortnight):
+    configure(fortnight, "[prices]\nnonesuch = 2\n")
+    assert "No price matches these jobs" in str(time_view(fortnight).spend_verdict)
+    assert fortnight.summary().tail(1).select("value", "detail").row(0) == (None, "no price matches 31 jobs")
+
+
+def test_hours_that_are_not_held_do_not_pass_for_a_saving(ci):
+    load(
+        ci,
+        [job(name, 60 + n * DAY, None if name == "b" and n > 7 else 60, commit=n) for n in range(16) for name in "ab"],
+    )
+    github_run(ci, 99, 12 * DAY, 12 * DAY + 60)
+    missing = "8 jobs with no duration and 1 run with no jobs held"
+    assert str(time_view(ci).spend_verdict).endswith(f"That leaves out {missing} this week.")
+    details = dict(ci.summary().select("figure", "detail").rows())
+    assert details["machine time"] == f"in 8 jobs; leaves out {missing}"
+    assert details["median wait"] == "not known for this window's 8 builds"
+
+
+def test_small_amounts_are_in_minutes_and_an_idle_week_is_no_comparison(ci):
+    load(ci, job("a", 0, 5), job("a", 20 * DAY, 10, "failed", 1), job("b", 20 * DAY, 12, commit=1))
+    view = time_view(ci)
+    assert str(view.spend_verdict) == "This week jobs took 22 min."
+    assert str(view.waste_verdict).startswith("2.0 min (9.1%) bought nothing: 2.0 min on jobs that ran on")
+
+
+def test_a_re_run_that_is_not_held_is_told_in_a_whole_sentence(ci):
+    github_run(ci, 1, 0, 30, [("a", 5, "failure", {"x": 25})], conclusion="failure")
+    github_run(ci, 1, 40, 70, attempt=2)
+    view = time_view(ci)
+    assert str(view.waste_verdict).startswith("No time is known to have been wasted, but that leaves out the re-runs")
+    assert view.jobs_of(sha(1)).select("started", "ended").rows() == [(5, 30)]
+    assert "took 1h 10m 0s. Minutes count from its trigger. It ended with a re-run" in str(
+        view.timeline_caption(sha(1))
+    )
+
+
+def test_a_first_try_that_is_not_held_is_told(ci):
+    load(ci, job("a", 0, 5), job("b", 30, 10, run_attempt=2), job("c", 40, 10, run_attempt=2))
+    view = time_view(ci)
+    assert "In 1 build a job was re-run whose first try is not held" in str(view.wait_parts)
+    assert str(view.waste_verdict).endswith("That leaves out 1 job of re-runs that may not have run before.")
+
+
+def test_tests_say_which_jobs_they_cover(ci):
+    load(ci, [job("unit", n, 60, "passed" if n else "failed", n) for n in range(4)])
+    load(ci, {key: value for key, value in job("unit", 0, 1, "failed", test="t").items() if key != "queued_s"})
+    view = time_view(ci)
+    assert "1 of 4 jobs (25%). No job that passed left any." in str(view.test_coverage)
+    assert view.tests.select("test", pl.col("total_s").round()).rows() == [("t", 60)]
+    assert "previous_hours" not in view.tests.columns
 
 
 def test_the_summary_ends_with_the_same_figures(fortnight):
@@ -55,6 +131,8 @@ def test_a_step_that_grew_is_named_and_one_that_hung_once_is_not(ci):
         steps = {"compile": 10 if day < 7 else 18, "test": 100 if day == 11 else 5}
         github_run(ci, n + 1, day * DAY, day * DAY + 200, [("build", day * DAY, "success", steps)])
     assert str(time_view(ci).step_news) == "The step compile of build went from 10m 0s to 18m 0s on average."
+    assert time_view(ci).no_slower_steps.startswith("No step grew")
+    assert time_view(ci, "2d").no_slower_steps.startswith("Not measured")
 
 
 def test_without_durations_nothing_is_measured(ci):

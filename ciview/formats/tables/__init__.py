@@ -116,7 +116,7 @@ def _batch(kind: Kind, frame: pl.DataFrame) -> Batch:
     if kind == "jobs":
         return Batch(jobs=_jobs(frame))
     jobs = _jobs(frame.filter(pl.col("test").is_null())) if frame["test"].has_nulls() else []
-    results = _complete(frame.drop_nulls("test"), RESULT_SCHEMA).with_columns(
+    results = _complete(frame.drop_nulls("test").drop("reason", strict=False), RESULT_SCHEMA).with_columns(
         pl.col("status").replace({"cancelled": "skipped", "pending": "skipped"}), pl.col("attempt").fill_null(1)
     )
     return Batch(results=results if results.height else None, jobs=jobs, warnings=warnings)
@@ -162,7 +162,7 @@ def _jobs(frame: pl.DataFrame) -> list[Job]:
     return [
         Job(
             Origin(**{"job_attempt": row.get("attempt")} | {name: row[name] for name in ORIGIN_FIELDS if name in row}),
-            **{name: row[name] for name in _JOB_COLUMNS if name in row},
+            **{name: row[name] for name in (*_JOB_COLUMNS, "reason") if name in row},
         )
         for row in frame.iter_rows(named=True)
     ]

@@ -34,6 +34,7 @@ _STATUSES = {
     }.items()
     for word in words.split()
 }
+_TIME_OUTS = ("timeout", "timed_out", "timedout")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
 _REQUIRED = ("status", "benchmark", "path")
 _AS_GIVEN = ("test", "message")
@@ -64,7 +65,10 @@ def typed(
     spelling: Spelling,
     required: Collection[str] = _REQUIRED,
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    """The known columns in their types, the others packed into `extra`; and the SQL types of those."""
+    """The known columns in their types, the others packed into `extra`; and the SQL types of those.
+
+    A status that is a time-out also gives a `reason`.
+    """
     frame = chunk.frame.rename(names).with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null, pl.Binary).cast(pl.String))
     frame = pl.DataFrame([_tidied(column) if column.dtype == pl.String else column for column in frame])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
@@ -82,6 +86,9 @@ def typed(
             columns.append(_times(column, rows, spelling.day_first))
         else:
             columns.append(_words(_text(column), rows))
+    if "status" in known and "status" in frame.columns:
+        reasons = _parsed(_text(frame["status"]), _reason, pl.String(), rows)
+        columns += [reasons.alias("reason")] if reasons.count() else []
     extras = [_text(column) for column in frame if column.name not in known and column.null_count() < len(column)]
     if extras:
         columns.append(pl.DataFrame(extras).select(extra=pl.struct(pl.all()).struct.json_encode()).to_series())
@@ -214,6 +221,10 @@ def _status(text: str) -> str:
     if status := _STATUSES.get(_keyword(text)):
         return status
     raise ValueError(f"{text[:80]!r} is not a status; write passed, failed or skipped")
+
+
+def _reason(status: str) -> str | None:
+    return "timed_out" if _keyword(status) in _TIME_OUTS else None
 
 
 def _truth(text: str) -> bool | None:

@@ -9,6 +9,7 @@ STARTED = pl.when(pl.col("started_at") == pl.col("time")).then("started_at")
 ENDED = STARTED + pl.duration(microseconds=(pl.col("duration_s") * 1e6).cast(pl.Int64, strict=False))
 QUEUED = STARTED - pl.duration(microseconds=(pl.col("queued_s") * 1e6).cast(pl.Int64, strict=False))
 
+CLOCK_SKEW_S = 2  # A job may seem to be queued this long before the one that it waited for ended.
 HAS_RESULT = pl.col("status").is_in(["passed", "failed"])
 
 
