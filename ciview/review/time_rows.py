@@ -47,7 +47,9 @@ class TimeRows:
     def tests(self) -> pl.DataFrame:
         """`spend` by test, with no total for the window before: that follows how many jobs left reports."""
         rows = self.spend("test").drop_nulls("hours")
-        return rows.select("cost", "times", "mean_s", "previous_mean_s", test="name", total_s=pl.col("hours") * 3600)
+        return rows.select(
+            "cost", "times", "mean_s", "previous_mean_s", test="name", total_s=pl.col("mean_s") * pl.col("times")
+        )
 
     @cached_property
     def _spent(self) -> dict[str, float | None]:
