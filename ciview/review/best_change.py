@@ -1,4 +1,4 @@
-"""The one change of policy that would have saved the most, in words."""
+"""The one change of policy that would have won the most builds, in words."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from ciview.text.figures import count, figure
 from ciview.text.sentences import Sentence, given, joined
+from ciview.timing.replay.chances import ENOUGH_RETRIES
 
 
 def best_change(replay: pl.DataFrame, since: datetime | None = None) -> Sentence:
@@ -18,14 +19,14 @@ def best_change(replay: pl.DataFrame, since: datetime | None = None) -> Sentence
         return Sentence()
     best = winning.row(0, named=True)
     gain = Sentence(
-        f"The change that would save the most is to {{}}. It would have won {{}}{_interval(best, 'builds_won')} "
+        f"The change that would win the most builds is to {{}}. It would have won {{}}{_interval(best, 'builds_won')} "
         f"of {count(best['builds_lost'], 'lost build')}{{}}{{}}.",
         best["policy"],
         best["builds_won"],
         given(" since {}", since),
         _price(best["hours_added"]),
     )
-    return joined([gain, _risk(best)])
+    return joined([gain, _basis(best), _risk(best)])
 
 
 def _price(hours: float | None) -> Sentence:
@@ -35,6 +36,13 @@ def _price(hours: float | None) -> Sentence:
         return Sentence(", for the same machine time")
     words = ", for {} more machine time" if hours > 0 else ", and saved {} of machine time"
     return Sentence(words, figure(abs(hours), "hours"))
+
+
+def _basis(best: dict[str, Any]) -> Sentence:
+    if not best["retry_jobs"] or best["retries_seen"] >= ENOUGH_RETRIES:
+        return Sentence()
+    few = "few" if best["retries_seen"] else "no"
+    return Sentence(f"With {few} retries to go by, that rests on how each failed job's next run went.")
 
 
 def _risk(best: dict[str, Any]) -> Sentence:

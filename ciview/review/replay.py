@@ -18,12 +18,12 @@ from ciview.settings import Settings
 from ciview.text.figures import count
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.timeline import Timeline
+from ciview.timing.replay.chances import ENOUGH_RETRIES
 from ciview.timing.replay.drain import jobs_by_config
 from ciview.timing.replay.policy import Policy, names, retries
 from ciview.timing.replay.record import Record
-from ciview.timing.replay.trial import QUANTILES, Figures, Trial
+from ciview.timing.replay.trial import QUANTILES, Trial
 
-_FEWEST_RETRIES = 5  # With fewer, the chance of passing one would be a guess.
 _LOW, _HIGH = "The low end of its 95% interval", "The high end"
 _MAYBE_TRANSIENT = ~pl.col("cause").is_in(["breakage", "change"])
 
@@ -109,16 +109,19 @@ def _row(policy: Policy, trial: Trial) -> dict[str, object]:
         "retries_seen": sum(each.height for each in seen) if seen else None,
         "evidence": f"Not measured: {gap}." if gap else " ".join(_evidence(policy, record)),
         **{name: list(value) if isinstance(value, tuple) else value for name, value in asdict(policy).items()},
-        **({} if gap else _with_intervals(trial.figures(policy), record)),
+        **({} if gap else _with_intervals(policy, trial)),
     }
 
 
-def _with_intervals(figures: Figures, record: Record) -> dict[str, float]:
+def _with_intervals(policy: Policy, trial: Trial) -> dict[str, float]:
+    """A figure takes recorded retries as they fell. Its interval allows that another try might have gone otherwise."""
+    figures = trial.figures(policy)
+    anew = trial.figures(policy, anew=True) if policy.retry_jobs else figures
     found: dict[str, float] = {}
-    for name, draws in figures._asdict().items():
-        if name != "hours_added" or (record.tries["duration_s"].count() and not np.isnan(draws).any()):
-            values = np.quantile(draws, QUANTILES, method="nearest").round(2) + 0  # Never -0.0.
-            found |= dict(zip((name, f"{name}_low", f"{name}_high"), values.tolist(), strict=True))
+    for name, *draws in zip(figures._fields, figures, anew, strict=True):
+        if name != "hours_added" or (trial.record.tries["duration_s"].count() and not np.isnan(draws).any()):
+            middle, low, high = np.quantile(draws, QUANTILES, axis=1, method="nearest").round(2) + 0  # Never -0.0.
+            found |= {name: middle[0].item(), f"{name}_low": low.min().item(), f"{name}_high": high.max().item()}
     return found
 
 
@@ -131,10 +134,10 @@ def _gaps(policy: Policy, record: Record) -> Iterator[str]:
     at_stake = record.jobs.filter(_MAYBE_TRANSIENT, "reached").height
     if policy.retry_tests and at_stake:
         seen = _seen(record.test_retries).filter(kind="flake").height
-        if seen < _FEWEST_RETRIES:
-            yield f"it takes {_FEWEST_RETRIES} retries of flaky tests to go by, and the history has {seen or 'none'}"
-    if policy.retry_jobs and at_stake and record.job_retries.filter(_MAYBE_TRANSIENT).height < _FEWEST_RETRIES:
-        yield f"fewer than {_FEWEST_RETRIES} jobs have run again after a transient failure"
+        if seen < ENOUGH_RETRIES:
+            yield f"it takes {ENOUGH_RETRIES} retries of flaky tests to go by, and the history has {seen or 'none'}"
+    if policy.retry_jobs and at_stake and record.job_retries.filter(_MAYBE_TRANSIENT).height < ENOUGH_RETRIES:
+        yield f"fewer than {ENOUGH_RETRIES} jobs have run again after a transient failure"
     if policy.drain and (alone := jobs_by_config(record, policy.drain).filter(peers=0)).height:
         yield f"no other runner has run {alone['config'].sort()[0]}"
 
@@ -154,6 +157,8 @@ def _evidence(policy: Policy, record: Record) -> Iterator[str]:
         hit = record.jobs.filter(pl.col("runner").is_in(policy.drain), "reached", kind="infrastructure")
         served = int(jobs_by_config(record, policy.drain)["own"].sum())
         yield f"The machines failed {hit.height:,} of {count(served, 'job')} there."
+    if waited := record.waiting["run"].n_unique():
+        yield f"In {count(waited, 'run')}, jobs waited behind a failure, and run once it is over."
     unnamed = record.failed.filter(pl.col("test").is_null(), _MAYBE_TRANSIENT)["build"].n_unique()
     if unnamed and (policy.retry_tests or policy.quarantine):
         yield f"In {count(unnamed, 'build')} a job failed and named no test."

@@ -121,7 +121,7 @@ def test_the_command_takes_a_combination(quarantinable):
 
 def test_the_best_change_is_named_with_its_price_and_risk(quarantinable):
     assert str(best_change(quarantinable.replay(quarantine="a"))).startswith(
-        "The change that would save the most is to quarantine a. It would have won 9"
+        "The change that would win the most builds is to quarantine a. It would have won 9"
     )
     assert "machine time is not measured. It would have hidden a real failure in 3 builds" in str(
         best_change(quarantinable.replay(quarantine="a"))
@@ -190,6 +190,89 @@ def test_a_build_is_won_only_if_all_of_it_would_be_green(ci):
     load(ci, jobs(marks), cancelled, jobs("." * 150 + FLAKY * 5, "windows"))
     assert tried(ci, retry_jobs=5)["builds_won"] == 15
     assert tried(ci, retry_jobs=5, config="linux")["builds_won"] == 10
+
+
+def behind(marks, own=".", name="e2e", waits="s", **fields):
+    """Two hours that follow `linux` where it passed, with these outcomes by turns."""
+    outcomes = [own[n % len(own)] if mark == "." else waits for n, mark in enumerate(marks)]
+    rows = [job(n, mark, name, 30, **fields) for n, mark in enumerate(outcomes) if mark]
+    return [row | {"duration_s": None if row["status"] == "skipped" else 7200} for row in rows]
+
+
+@pytest.mark.parametrize("waits", ["s", None])
+def test_a_job_that_waited_behind_a_failure_runs_once_it_is_over(ci, waits):
+    marks = FLAKY * 12
+    never, at_times = behind(marks, "s", "deploy"), behind(marks, "..s", "docs")
+    load(ci, jobs(marks), behind(marks, waits=waits), never, at_times)
+    row = tried(ci, retry_jobs=1)
+    assert row["builds_won"] == 12
+    assert holds(row, "hours_added", 12 * (0.5 + 2), 12)
+    assert "In 12 runs, jobs waited" in row["evidence"]
+
+
+def test_a_job_that_waited_may_fail_and_the_policy_helps_it_too(ci):
+    marks = "....F" * 60
+    load(ci, jobs(marks), trunk("a", marks), behind(marks, "..X"))
+    assert holds(quarantine := tried(ci, quarantine="a"), "builds_won", 60 * 2 / 3, 20)
+    assert holds(quarantine, "hours_added", 60 * 2, 25)
+    assert holds(tried(ci, retry_jobs=1, config="linux"), "builds_won", 60 * 2 / 3, 20)
+    assert holds(tried(ci, retry_jobs=5), "builds_won", 60 + 80, 25)
+
+
+def test_a_job_goes_on_waiting_behind_a_breakage(ci):
+    marks = "." * 20 + "K" * 6 + "." * 20
+    load(ci, jobs(marks), behind(marks))
+    assert tried(ci, retry_jobs=1)["hours_added"] == pytest.approx(6 * 0.5, abs=0.3)
+
+
+def test_a_job_that_a_person_s_rerun_started_is_not_paid_for_twice(ci):
+    marks = FLAKY * 12
+    reruns = again(marks, ".", run_attempt=2), again(marks, ".", 230, "e2e", run_attempt=2)
+    load(ci, jobs(marks, run_attempt=1), behind(marks, run_attempt=1), *reruns)
+    row = tried(ci, retry_jobs=1)
+    assert row["builds_won"] == 12
+    assert holds(row, "hours_added", 0, 3)
+
+
+def test_a_retry_that_is_on_record_is_taken_as_it_fell(ci):
+    """The first ten failures pass a re-run. The last ten fail it, and pass the next."""
+    marks, stuck = FLAKY * 20, "." * 100 + FLAKY * 10
+    reruns = again(marks[:100], ".", run_attempt=2), again(stuck, "F", 100, run_attempt=2)
+    load(ci, jobs(marks, run_attempt=1), *reruns, again(stuck, ".", run_attempt=3))
+    half = START + timedelta(hours=499)
+    assert tried(ci, retry_jobs=1, until=half)["builds_won"] == 10
+    once, twice = (tried(ci, retry_jobs=times, since=half) for times in (1, 2))
+    assert (once["builds_won"], twice["builds_won"]) == (0, 10)
+    assert once["builds_won_high"] > 0  # Half of all first retries passed, so another throw might have.
+
+
+def test_next_runs_do_not_outweigh_plenty_of_real_retries(ci):
+    """Twelve re-runs all failed. Sixty other failures were left alone, and the next run passed."""
+    marks = FLAKY * 72
+    load(ci, jobs(marks, run_attempt=1), again(marks[:120], "F", run_attempt=2))
+    assert tried(ci, retry_jobs=1)["builds_won"] < 20
+    assert tried(ci, retry_jobs=1, until=START + timedelta(hours=599))["builds_won"] == 0
+
+
+def test_a_rerun_that_passed_after_an_outage_does_not_speak_for_a_prompt_retry(ci):
+    """Eight builds fail in a row, and are all re-run when it is over."""
+    marks = "." * 20 + "D" * 8 + "." * 20
+    reruns = [job(n, ".", minute=300 * (28 - n) - 60, run_attempt=2) for n in range(20, 28)]
+    load(ci, jobs(marks, run_attempt=1), reruns)
+    row = tried(ci, retry_jobs=1)
+    assert row["retries_seen"] == 1
+    assert row["builds_won"] <= 3
+
+
+def test_the_best_change_says_when_it_rests_on_next_runs(ci):
+    marks = FLAKY * 12
+    load(ci, jobs(marks, run_attempt=1))
+    assert "With no retries to go by, that rests on" in str(best_change(ci.replay()))
+    load(ci, again(marks[:20], ".", run_attempt=2))
+    assert "With few retries to go by" in str(best_change(ci.replay()))
+    load(ci, again(marks, ".", run_attempt=2)[2:])
+    assert "retry failed jobs once" in (said := str(best_change(ci.replay())))
+    assert "to go by" not in said
 
 
 def test_draining_wins_a_runner_s_excess_and_not_its_share_of_common_trouble(ci):

@@ -14,6 +14,7 @@ from ciview.timing.replay.draws import Draws, Ids
 
 _BORROWED = 6  # What the wider group's chance is worth to a member, in retries.
 _STAND_IN = 0.5  # What a job's next run on other code is worth, in retries.
+ENOUGH_RETRIES = 5  # With fewer, the chance of passing one would be a guess. From here on they outweigh stand-ins.
 _LEVELS = ("kind", "family", "subject")
 
 RETRIES = Shape(
@@ -56,17 +57,17 @@ def retries_of_tests(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 
 
 def retries_of_jobs(jobs: pl.DataFrame, builds: Builds) -> pl.DataFrame:
-    """Where a failed job was not retried, its next run stands in, passing over those that failed for real."""
+    """Where a failed job was never retried, its next run stands in, passing over those that failed for real."""
     real = jobs.filter(pl.col("transient") < 0.5)
     runs = builds.jobs.filter(pl.col("status").is_in(["passed", "failed"])).select(
         "job_id", "config", "job", "time", "execution", passed=pl.col("status") == "passed"
     )
     runs = runs.join(real, "job_id", how="anti").sort("time", "execution", "job_id")
     following = runs.select("job_id", next_passed=pl.col("passed").shift(-1).over("config", "job"))
-    stands_in = pl.col("retry_passed").is_null()
+    stands_in = pl.col("prompt_passed").is_null()
     retries = jobs.join(following, "job_id", how="left").with_columns(
-        passed=pl.coalesce("retry_passed", "next_passed"),
-        later=~stands_in & (pl.col("earlier") > 0),
+        passed=pl.coalesce("prompt_passed", pl.when(earlier=0).then("next_passed")),
+        later=pl.col("earlier") > 0,
         stands_in=stands_in,
         weight=pl.col("transient") * pl.when(stands_in).then(_STAND_IN).otherwise(1),
     )
@@ -108,7 +109,11 @@ def _posterior(
     keys: tuple[str, ...],
     random: np.random.Generator,
 ) -> Draws:
-    weight = pl.col("weight").cast(pl.Float64)
+    weight, stands_in = pl.col("weight").cast(pl.Float64), pl.col("stands_in")
+    # The more real retries a group has, the less all its stand-ins together may weigh.
+    most = ENOUGH_RETRIES**2 / weight.filter(~stands_in).sum().over(keys)
+    shrunk = (most / weight.filter(stands_in).sum().over(keys)).clip(upper_bound=1)
+    retries = retries.with_columns(weight=weight * pl.when(stands_in).then(shrunk).otherwise(1))
     counts = retries.group_by(keys).agg(yes=weight.filter("passed").sum(), no=weight.filter(~pl.col("passed")).sum())
     counts = groups.join(counts, keys, how="left", maintain_order="left").select(pl.col("yes", "no").round(6))
     yes, no = counts.fill_null(0).to_numpy().T[:, :, None]

@@ -6,7 +6,7 @@ import polars as pl
 
 from ciview.causes import DECISIVE_FIRST, Causes
 from ciview.flakiness.builds import Builds
-from ciview.frames import Shape, flag, integer, number, text
+from ciview.frames import Shape, flag, integer, number, text, time
 from ciview.store.attempt_times import attempt_times
 from ciview.store.database import Store
 from ciview.timeline.outcomes import Outcomes
@@ -24,6 +24,7 @@ FAILED_JOBS = Shape(
     flag("cut_short", "It ran out of time or lost results, so more is wrong than the tests that it names"),
     flag("retry_passed", "Whether its next try passed; null with none"),
     number("retry_s", "How long that took; 0 with none"),
+    time("retry_time", "When it began"),
     number("beside_s", "The time on the jobs that the run's next attempt repeated though they had not failed it"),
 )
 FAILED = Shape(
@@ -65,11 +66,30 @@ def failed_jobs_of(builds: Builds) -> pl.DataFrame:
         cut_short=(pl.col("reason").str.contains("time") | pl.col("results_missing")).fill_null(False),
         retry_passed=pl.when(has_retry).then(~pl.col("failed").shift(-1)),
         retry_s=pl.when(has_retry).then(pl.col("duration_s").shift(-1)).otherwise(0),
+        retry_time=pl.when(has_retry).then(pl.col("time").shift(-1)),
     )
     from_first_try = pl.col("first_try").gather(pl.int_range(pl.len()) - pl.col("retried"))
     tries = tries.with_columns(decides=pl.col("is_final") & from_first_try).filter("failed")
     tries = tries.join(beside.agg(beside_s=pl.col("duration_s").sum()), RUN, how="left", maintain_order="left")
     return FAILED_JOBS.of(tries.with_columns(pl.col("beside_s").fill_null(0)))
+
+
+def with_recorded_retries(jobs: pl.DataFrame) -> pl.DataFrame:
+    """Adds what the record says of retrying at once: `prompt_passed` for one retry, and `recorded` for each in turn.
+
+    A person's re-run speaks for it, unless it passed after an outage: the machines failed alike while it waited.
+    """
+    outages = jobs.filter(kind="infrastructure").select("family", struck_at="time").sort("struck_at")
+    ended_at = pl.col("time") + pl.duration(seconds=pl.col("duration_s").fill_null(0), milliseconds=1)
+    ends = jobs.filter("is_final", "retry_passed", kind="infrastructure").with_columns(ended_at=ended_at)
+    ends = ends.sort("ended_at").join_asof(
+        outages, left_on="ended_at", right_on="struck_at", by="family", strategy="forward", check_sortedness=False
+    )
+    outwaited = ends.filter(pl.col("struck_at") < pl.col("retry_time"))["job_id"]
+    jobs = jobs.with_columns(prompt_passed=pl.when(~pl.col("job_id").is_in(outwaited.implode())).then("retry_passed"))
+    jobs = jobs.with_columns(streak=(pl.col("earlier").cast(pl.Int64).diff() != 1).fill_null(True).cum_sum())
+    outcomes, place = pl.col("prompt_passed").implode().over("streak"), pl.int_range(pl.len()).over("streak")
+    return jobs.with_columns(recorded=outcomes.list.slice(place))
 
 
 def _before(column: str) -> pl.Expr:

@@ -13,7 +13,8 @@ from ciview.frames import Scope
 from ciview.store.database import Store
 from ciview.timeline.outcomes import Outcomes
 from ciview.timing.replay.chances import retries_of_jobs, retries_of_tests, with_levels
-from ciview.timing.replay.failures import failed_jobs_of, failed_of, with_attempt_times
+from ciview.timing.replay.failures import failed_jobs_of, failed_of, with_attempt_times, with_recorded_retries
+from ciview.timing.replay.waiting import SAME_JOB, waiting_jobs
 
 _FAULT = ("job", "cluster", "cause", "is_test", "retried")
 
@@ -30,7 +31,7 @@ class Record:
     @cached_property
     def tries(self) -> pl.DataFrame:
         """All the chosen builds' jobs."""
-        columns = ("job_id", "build", "workflow", "config", "job", "runner", "time", "status", "duration_s", "gating")
+        columns = ("job_id", "build", *SAME_JOB, "runner", "time", "status", "duration_s", "gating")
         return self.builds.jobs.select(*columns, "first_try", "follows_unseen").join(self.chosen, "build", how="semi")
 
     @cached_property
@@ -42,6 +43,17 @@ class Record:
         in_doubt = self.tries.filter("gating", undecided | pl.col("follows_unseen"))["build"]
         jobs = jobs.with_columns(reached=self.reach.admits(), winnable=~pl.col("build").is_in(in_doubt.implode()))
         return jobs.join(self._passing_times(), "job_id", how="left", maintain_order="left").with_row_index("job")
+
+    @cached_property
+    def waiting(self) -> pl.DataFrame:
+        """The jobs WAITING behind those, each with its `tries` in the chosen builds and the `failures` among `jobs`."""
+        standing = self.jobs.filter("winnable", pl.col("retry_passed").is_null())
+        tried = self.tries.filter("first_try", pl.col("status").is_in(["passed", "failed"])).group_by(SAME_JOB)
+        failed = self.jobs.filter("decides").select("job_id", failures="job").join(self.tries, "job_id")
+        waiting = waiting_jobs(self.builds, standing)
+        for each in (tried.agg(tries=pl.len()), failed.group_by(SAME_JOB).agg("failures")):
+            waiting = waiting.join(each, SAME_JOB, how="left", nulls_equal=True, maintain_order="left")
+        return waiting.with_columns(pl.col("tries").fill_null(0), pl.col("failures").fill_null([]))
 
     @cached_property
     def failed(self) -> pl.DataFrame:
@@ -89,7 +101,7 @@ class Record:
             pl.col("is_test").any(),
         )
         jobs = failed_jobs_of(self.builds).join(leading, "job_id", maintain_order="left")
-        return jobs.with_columns(pl.col("cut_short") & pl.col("is_test"))
+        return with_recorded_retries(jobs.with_columns(pl.col("cut_short") & pl.col("is_test")))
 
     def _passing_times(self) -> pl.DataFrame:
         """For each failed job, `passing_s`: how long its nearest pass took, or else it did itself."""

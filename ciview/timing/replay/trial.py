@@ -16,6 +16,7 @@ from ciview.timing.replay.drain import excess_share, peers_chance
 from ciview.timing.replay.draws import Draws, Flags, Ids, any_by, column, ids_of, seconds_of, sum_by
 from ciview.timing.replay.policy import Policy
 from ciview.timing.replay.record import Record
+from ciview.timing.replay.waiting import SAME_JOB
 
 QUANTILES = (0.5, 0.025, 0.975)  # A figure, and its 95% interval.
 _MOST_DRAWS, _FEWEST_DRAWS, _CELLS = 1000, 100, 1_000_000  # Many failures need fewer draws, as they average out.
@@ -37,7 +38,8 @@ class Trial:
 
     record: Record
 
-    def figures(self, policy: Policy) -> Figures:
+    def figures(self, policy: Policy, *, anew: bool = False) -> Figures:
+        """A job's retry that is on record is taken as it fell, unless it is to be thrown `anew`."""
         jobs, faults, random = self.record.jobs, self.record.faults, default_rng(0)
         listed = pl.col("tests").list.eval(pl.element().is_in(policy.quarantine).fill_null(False)).list.all()
         quarantined = column(faults, listed & pl.col("reached"))
@@ -52,15 +54,18 @@ class Trial:
             whole_s = _scattered(mended * seconds_of(jobs, "passing_s"), random)
             seconds = np.where(mended, whole_s - seconds_of(jobs, "duration_s"), seconds)
         if policy.retry_jobs:
-            passes, more_s = self._retry_jobs(policy.retry_jobs, passes, real, random)
+            passes, more_s = self._retry_jobs(policy.retry_jobs, anew, passes, real, random)
             seconds += more_s
         needless = self._needless(passes)
         over = passes | needless
-        seconds = np.where(needless, 0, seconds) + self._reruns_added(over, real, random)
+        reruns_s = self._reruns_added(over, real, random)
+        fails_behind, waiting_s = self._start_waiting(over, seconds, random)
+        seconds = np.where(needless, 0, seconds) + reruns_s + waiting_s
 
         build, decides = ids_of(jobs, pl.col("build")), column(jobs, "decides")
         was_real = any_by(build, decides & self._real_jobs)
-        won = any_by(build, decides & column(jobs, "winnable")) & ~was_real & ~any_by(build, decides & ~over)
+        won = any_by(build, decides & column(jobs, "winnable")) & ~was_real
+        won &= ~any_by(build, (decides & ~over) | fails_behind)
         hidden = was_real & ~any_by(build, decides & (real | column(jobs, "cut_short")))
         return Figures(won.sum(0), seconds.sum(0) / 3600, hidden.sum(0))
 
@@ -87,17 +92,39 @@ class Trial:
             self.record, runners
         )
 
-    def _retry_jobs(self, times: int, passes: Flags, real: Flags, random: Generator) -> tuple[Flags, Draws]:
+    def _retry_jobs(self, times: int, anew: bool, passes: Flags, real: Flags, random: Generator) -> tuple[Flags, Draws]:
         jobs, seconds = self.record.jobs, np.zeros(passes.shape)
         # The rest of the policy helps a retry as often as it helped the like tries that were seen.
         alike = ids_of(jobs, pl.struct("kind", "family"))
         helped = (sum_by(alike, passes & ~real) / np.maximum(1, sum_by(alike, ~real)))[alike]
         for retry in range(1, times + 1):
             due = ~passes & column(jobs, pl.col("reached") & pl.col("is_final") & (pl.col("retried") < retry))
-            chance = 1 - (1 - self._job_chances.at(retry)) * (1 - helped)
+            known = pl.col("recorded").list.get((retry - 1 - pl.col("retried")).clip(0), null_on_oob=True)
+            recorded = column(jobs, known.cast(pl.Float64))
+            chance = np.where(np.isnan(recorded) | anew, self._job_chances.at(retry), recorded)
+            chance = 1 - (1 - chance) * (1 - helped)
             passes = passes | (due & ~real & (random.random(due.shape) < chance))
             seconds += np.where(due, np.where(passes, seconds_of(jobs, "passing_s"), seconds_of(jobs, "duration_s")), 0)
         return passes, _scattered(seconds, random)
+
+    def _start_waiting(self, over: Flags, added_s: Draws, random: Generator) -> tuple[Flags, Draws]:
+        """Runs the jobs that waited, once all failures of their run are over. On the row of one such failure it gives
+        whether one of them fails, and their seconds. The policy does for them what it did for their other tries.
+        """
+        jobs, fails, seconds = self.record.jobs, np.zeros(over.shape, bool), np.zeros(over.shape)
+        run = ids_of(jobs, pl.col("run"))
+        freed = ~any_by(run, ~over & column(jobs, pl.col("retry_passed").is_null()))[run]
+        waiting = self.record.waiting.join(
+            jobs.group_by("run").agg(row=pl.col("job").min()), "run", maintain_order="left"
+        )
+        for _, same in waiting.group_by(SAME_JOB, maintain_order=True):
+            rows, (tries, failures, rate) = same["row"].to_numpy(), same["tries", "failures", "failure_rate"].row(0)
+            failing = (~over[failures]).sum(0)
+            chance = random.beta(failing + rate, tries - failing + 1 - rate)
+            fails[rows] |= freed[rows] & (random.random(freed[rows].shape) < chance)
+            each_s = seconds_of(same, "usual_s") + added_s[failures].sum(0) / max(1, tries)
+            seconds[rows] += _scattered(np.where(freed[rows], each_s, 0), random)
+        return fails, seconds
 
     def _needless(self, passes: Flags) -> Flags:
         """The tries that would not have been made, because an earlier one passes."""
