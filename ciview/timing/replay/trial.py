@@ -21,6 +21,7 @@ from ciview.timing.replay.waiting import SAME_JOB
 QUANTILES = (0.5, 0.025, 0.975)  # A figure, and its 95% interval.
 _MOST_DRAWS, _FEWEST_DRAWS, _CELLS = 1000, 100, 1_000_000  # Many failures need fewer draws, as they average out.
 _MISJUDGED = 1.0  # The scatter, in log-odds, of how far all of one project's causes may lean the same way.
+_FEWEST_TRIES = 20  # A window with fewer of a job that waited makes them up at its rate in all history.
 _SCATTER = 0.3  # Of the time that one retry takes, as a share of what was expected.
 
 
@@ -119,8 +120,8 @@ class Trial:
         )
         for _, same in waiting.group_by(SAME_JOB, maintain_order=True):
             rows, (tries, failures, rate) = same["row"].to_numpy(), same["tries", "failures", "failure_rate"].row(0)
-            failing = (~over[failures]).sum(0)
-            chance = random.beta(failing + rate, tries - failing + 1 - rate)
+            failing, borrowed = (~over[failures]).sum(0), max(1, _FEWEST_TRIES - tries)
+            chance = random.beta(failing + borrowed * rate, tries - failing + borrowed * (1 - rate))
             fails[rows] |= freed[rows] & (random.random(freed[rows].shape) < chance)
             each_s = seconds_of(same, "usual_s") + added_s[failures].sum(0) / max(1, tries)
             seconds[rows] += _scattered(np.where(freed[rows], each_s, 0), random)
