@@ -47,7 +47,7 @@ def test_one_unexplained_failure_is_too_early_to_tell(ci):
     assert "It is too early to tell why: a fails in linux, with TimeoutError" in str(review.state)
     assert review.broken.is_empty()
     assert review.failing["test"].to_list() == ["a"]
-    assert str(review.nothing_broken).startswith("Trunk is red")
+    assert (review.unexplained.height, str(review.nothing_broken)) == (1, "")
     assert review.summary.select("value", "detail").row(1) == (0, "it has only just turned red")
 
 
