@@ -26,7 +26,10 @@ TRIED_JOBS = Shape(
     flag("first_try", "It is the first try of that job in its run"),
     flag("last_try", "It is the last"),
     flag("follows_unseen", "It is the first try that is held, but of a later attempt"),
-    flag("is_rerun", "It repeats a try that passed or failed, or one that is not held but must have been"),
+    flag("is_rerun", "It repeats a try that passed or failed, or it ran in a re-run whose earlier attempt is not held"),
+    flag(
+        "may_be_first", "It is a re-run of the second kind, but waited for another job, so it may not have run before"
+    ),
     number("hourly_price", "The price of an hour of it; null if none matches"),
     number("rerun_s", "Its duration, if it is a re-run"),
     number("rerun_cost", "The price of that"),
@@ -94,8 +97,9 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
     waited = (pl.col("first_attempt") & (pl.col("status") == "failed")).any().over("run")
     earliest = every == every.min().over(JOB_OF_RUN)
     follows_unseen = earliest & ((pl.col("job_attempt") > 1) | (~pl.col("first_attempt") & ~waited))
-    ran_unseen = follows_unseen & ((pl.col("job_attempt") > 1) | ~pl.col("may_be_first"))
-    jobs = outcomes.jobs.with_columns(first_attempt=pl.col("run_attempt") == 1, may_be_first=_may_be_first())
+    retried = pl.col("job_attempt") > 1
+    ran_unseen = follows_unseen & (retried | ~_is_copy())
+    jobs = outcomes.jobs.with_columns(first_attempt=pl.col("run_attempt") == 1, queued_behind=_queued_behind())
     jobs = jobs.with_columns(
         build=pl.concat_str(trigger, separator=" ", ignore_nulls=True),
         first_try=every == pl.coalesce(tried.min(), every.max()).over(JOB_OF_RUN),
@@ -103,6 +107,7 @@ def builds_of(outcomes: Outcomes, causes: Causes, prices: Mapping[str, float]) -
         follows_unseen=follows_unseen,
         hourly_price=_hourly_price(prices),
         is_rerun=tried.is_not_null() & (ran_unseen | (every > tried.min().over(JOB_OF_RUN))),
+        may_be_first=tried.is_not_null() & ran_unseen & ~retried & pl.col("queued_behind"),
     )
     rerun_s = pl.when("is_rerun").then("duration_s")
     jobs = jobs.with_columns(
@@ -134,15 +139,17 @@ def unheld_reruns(timeline: Timeline, jobs: pl.DataFrame) -> pl.DataFrame:
     return unheld.join(jobs, "run", how="semi")
 
 
-def _may_be_first() -> pl.Expr:
-    """Whether a job of a later attempt may never have run before, as far as that attempt shows."""
+def _queued_behind() -> pl.Expr:
+    """Whether a job waited for another of its attempt. It would not have started while that one failed."""
     first_end = ENDED.filter(HAS_RESULT).min().over(RUN)
-    # What waited for another job of the re-run would not have started while that one failed.
     waited = (seconds(first_end, pl.coalesce(QUEUED, STARTED)) >= -CLOCK_SKEW_S) & (first_end <= STARTED)
-    # An attempt that was re-run though all its jobs passed is known by GitHub's copies, which may be of any before.
+    return (waited & (first_end < ENDED)).fill_null(False)
+
+
+def _is_copy() -> pl.Expr:
+    """An attempt that was re-run though all its jobs passed is known by GitHub's copies, which may be of any before."""
     all_passed = pl.col("status").is_in(["passed", "skipped"]).all().over(RUN)
-    copied = all_passed & (pl.col("run_attempt") < pl.col("run_attempt").max().over("run"))
-    return (waited & (first_end < ENDED)).fill_null(False) | copied
+    return all_passed & (pl.col("run_attempt") < pl.col("run_attempt").max().over("run"))
 
 
 def _hourly_price(prices: Mapping[str, float]) -> pl.Expr:

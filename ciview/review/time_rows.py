@@ -60,7 +60,9 @@ class TimeRows:
     @property
     def waste(self) -> pl.DataFrame:
         """A row for each `kind` of time that bought nothing, with its `hours`; the largest first."""
-        rows = [(kind, self._spent[column]) for column, kind in _WASTE.items() if self._spent[column]]
+        hours = {column: self._spent[column] or 0 for column in _WASTE}
+        hours["rerun_hours"] -= self._spent["unsure_hours"] or 0
+        rows = [(kind, hours[column]) for column, kind in _WASTE.items() if round(hours[column], 5)]
         return pl.DataFrame(rows, {"kind": pl.String, "hours": pl.Float64}, orient="row").sort("hours", descending=True)
 
     @cached_property

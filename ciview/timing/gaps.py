@@ -25,7 +25,7 @@ def spend_gaps(timeline: Timeline, builds: Builds, scope: Scope) -> pl.DataFrame
     lacking = {
         "duration": jobs.filter(pl.col("duration_s").is_null()),
         "jobs": scope.of_runs.narrow(runs.unique("run", keep="first")),
-        "earlier try": jobs.filter("follows_unseen", ~pl.col("is_rerun")),
+        "earlier try": jobs.filter("follows_unseen", ~pl.col("is_rerun") | pl.col("may_be_first")),
     }
     return pl.concat(rows.select("time").with_columns(lacks=pl.lit(what)) for what, rows in lacking.items())
 

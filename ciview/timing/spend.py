@@ -27,7 +27,7 @@ _HOSTED = r"^(?:GitHub Actions \d+|Hosted Agent)$"  # GitHub's own machines, who
     number("cost", "The same at the `[prices]` of ciview.toml; null if none matches"),
     number("previous_hours", "Its hours in the window before; null unless the history covers that"),
     number("previous_cost", "Their cost"),
-    number("wasted_hours", "The hours that bought nothing: the sum of the next four. Null where the last two are"),
+    number("wasted_hours", "The hours that bought nothing: the next four, less `unsure_hours`; null where they are"),
     number("rerun_hours", "Those in jobs that were run again; null if there were re-runs, but none is held"),
     number("timed_out_hours", "Those in other jobs that ran out of time"),
     number(
@@ -35,6 +35,7 @@ _HOSTED = r"^(?:GitHub Actions \d+|Hosted Agent)$"  # GitHub's own machines, who
         "Those on a commit that a newer one had replaced. Null for a test, or with no starts",
     ),
     number("after_loss_hours", "Those after a failure in the same run that no re-run mended. Null likewise"),
+    number("unsure_hours", "The part of `rerun_hours` in jobs that may not have run before"),
     number("wasted_cost", "The cost of the hours that bought nothing"),
     number("unpriced_hours", "The hours that no price matches, and that `cost` leaves out; null with no prices"),
     integer("times", "Its jobs, or for a step or a test the times that it ran, counting those with a duration"),
@@ -148,7 +149,7 @@ def _named_tests(outcomes: Outcomes) -> pl.DataFrame:
 
 def _tests(jobs: pl.DataFrame, timeline: Timeline, outcomes: Outcomes, scope: Scope) -> pl.DataFrame:
     names = scope.of_series.narrow(_named_tests(outcomes)).with_columns(name="test")
-    tests = _test_seconds(timeline, jobs, ["now", "hourly_price", "is_rerun", "timed_out"], names)
+    tests = _test_seconds(timeline, jobs, ["now", "hourly_price", "is_rerun", "may_be_first", "timed_out"], names)
     return tests.with_columns(**wasted(pl.col("seconds"), None))
 
 
@@ -161,7 +162,7 @@ def _by_owner(jobs: pl.DataFrame, timeline: Timeline, outcomes: Outcomes, scope:
     parts = _whole(jobs).join(outcomes.series.select("series", "owner"), "series").join(shares, "job_id", how="left")
     parts = parts.with_columns(owner=pl.coalesce("name", "owner"), share=pl.col("share").fill_null(1))
     parts = parts.with_columns(
-        pl.col("seconds", *KINDS) * pl.col("share"),
+        pl.col("seconds", "unsure", *KINDS) * pl.col("share"),
         name="owner",
         times=pl.col("times") & pl.struct("job_id", "owner").is_first_distinct(),
     )
@@ -170,7 +171,7 @@ def _by_owner(jobs: pl.DataFrame, timeline: Timeline, outcomes: Outcomes, scope:
 
 def _totals(parts: pl.DataFrame, keys: list[str], jobs: pl.DataFrame, *, covered: bool, priced: bool) -> pl.DataFrame:
     now, length, price = pl.col("now"), pl.col("seconds"), pl.col("hourly_price")
-    waste = pl.when(length.is_not_null()).then(pl.sum_horizontal(KINDS))
+    waste = pl.when(length.is_not_null()).then(pl.sum_horizontal(KINDS) - pl.col("unsure"))
 
     def hours(seconds: pl.Expr, window: pl.Expr = now) -> pl.Expr:
         """Zero for a name that did not run in the window, unless jobs ran there and nothing of this kind was timed."""
@@ -188,7 +189,7 @@ def _totals(parts: pl.DataFrame, keys: list[str], jobs: pl.DataFrame, *, covered
         previous_hours=pl.when(covered).then(hours(length, ~now)),
         previous_cost=pl.when(covered).then(hours(length * price, ~now)),
         wasted_hours=pl.when(placed).then(hours(waste)),
-        **{f"{kind}_hours": hours(pl.col(kind)) for kind in KINDS},
+        **{f"{kind}_hours": hours(pl.col(kind)) for kind in (*KINDS, "unsure")},
         wasted_cost=pl.when(placed).then(hours(waste * price)),
         unpriced_hours=pl.when(priced).then(hours(length * price.is_null())),
         times=pl.col("times").filter(now).sum(),

@@ -46,6 +46,7 @@ def wasted(length: pl.Expr, offset: pl.Expr | None) -> dict[str, pl.Expr]:
     superseded = after(pl.col("superseded_from_s"))
     return {
         "rerun": length * pl.col("is_rerun"),
+        "unsure": length * pl.col("may_be_first"),  # A part of the re-runs.
         "timed_out": length * (whole & ~pl.col("is_rerun")),
         "superseded": superseded,
         "after_loss": after(pl.min_horizontal("superseded_from_s", "lost_from_s")) - superseded,

@@ -69,8 +69,14 @@ def newest(page):
 
 
 def type_into(page, box, text):
-    newest(page).get_by_role("combobox", name=box, exact=True).fill(text)
-    page.keyboard.press("Enter")
+    """In one go, since a JupyterLab that is still settling may take the focus between two keys."""
+    keys = """(box, text) => {
+        box.focus();
+        box.value = text;
+        box.dispatchEvent(new Event("input"));
+        box.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+    }"""
+    newest(page).get_by_role("combobox", name=box, exact=True).evaluate(keys, text)
 
 
 def expect_title(page, words):
@@ -152,5 +158,6 @@ def test_jupyterlabs_own_export_has_pictures_and_none_of_our_markup_as_text(page
 def test_after_a_reload_a_pull_requests_number_finds_it(page):
     page.reload()
     expect_title(page, "test_rendezvous")
+    page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.currentWidget.sessionContext.ready)")
     type_into(page, "Find anything", "4326")
     expect(newest(page).get_by_text("pull request 4326")).to_be_visible(**PATIENCE)

@@ -54,8 +54,11 @@ def test_a_job_that_waited_for_a_re_run_is_not_known_to_have_run_before(ci, queu
         ci, job("lint", 0, 5), job("build", 60, 10, **again), job("docs", 60, 20, **again), job("e2e", 70, 90, **again)
     )
     load(ci, job("slow start", 80, 3, run_attempt=2, queued=20))
-    assert minutes(ci, "rerun_hours") == {"lint": (0,), "build": (10,), "docs": (20,), "e2e": (0,), "slow start": (3,)}
-    assert ci.costs()["rerun_hours"].sum() == ci.summary().filter(figure="machine time on re-runs")["value"][0] == 0.55
+    found = minutes(ci, "rerun_hours unsure_hours wasted_hours")
+    assert (found["lint"], found["build"], found["slow start"]) == ((0, 0, 0), (10, 0, 10), (3, 0, 3))
+    assert found["e2e"] == (90, 90, 0)
+    on_reruns = ci.summary().filter(figure="machine time on re-runs")["value"][0]
+    assert round(ci.costs()["rerun_hours"].sum(), 6) == on_reruns == 2.05
 
 
 def test_copies_from_an_unknown_attempt_are_not_re_runs(ci):

@@ -23,6 +23,7 @@ async function runWith(panel, values) {
 async function openInLab(address) {
   const [, kind, name] = address.match(/^(\w+)\.html#(.*)/s);
   const from = jupyterapp.shell.currentWidget;
+  await from.sessionContext.ready; // Its kernel is the one to ask for, and after a reload that is not known at once.
   const path = from.context.path.replace(/[^/]*$/, `${kind}.ipynb`);
   const panel = await jupyterapp.commands.execute("docmanager:open", { path, kernel: { name: from.sessionContext.session?.kernel?.name } });
   await panel.context.ready;

@@ -67,11 +67,11 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
     list.children[at]?.scrollIntoView({ block: "nearest" });
   };
   const open = async () => {
-    const all = await entries();
     const query = input.value === value ? "" : input.value;
-    if (document.activeElement !== input) return;
-    const matches = search(all, query);
+    const matches = search(await entries(), query);
     found = matches.slice(0, LISTED);
+    selected = takesAny || !query ? -1 : 0;
+    if (document.activeElement !== input) return;
     list.replaceChildren(
       ...found.map((entry) => create("div", { role: "option", onclick: () => choose(entry) }, entry.label ?? entry.name, create("small", {}, entry.aside ?? ""))),
     );
@@ -81,7 +81,7 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
     const wide = Math.min(Math.max(width, takesAny ? 260 : 640), innerWidth - 16);
     Object.assign(list.style, { top: `${bottom + 4}px`, left: `${Math.min(left, innerWidth - wide - 8)}px`, width: `${wide}px` });
     input.ariaExpanded = list.togglePopover(true);
-    select(takesAny || !query ? -1 : 0);
+    select(selected);
   };
 
   input.onfocus = () => (input.select(), (listing = open()));
@@ -94,9 +94,10 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
     if (step) event.preventDefault(), select(Math.max(0, Math.min(found.length - 1, selected + step)));
     if (event.key === "Escape") input.blur();
     if (event.key !== "Enter") return;
+    const typed = input.value.trim();
     await listing;
     if (found[selected]) choose(found[selected]);
-    else if (takesAny || !input.value) choose({ name: input.value.trim() });
+    else if (takesAny || !typed) choose({ name: typed });
   };
   if (value) box.append(create("button", { ariaLabel: `Clear ${label}`, onclick: () => pick({ name: "" }) }, "×"));
   return box;

@@ -57,7 +57,9 @@ def failed_jobs_of(builds: Builds) -> pl.DataFrame:
         .otherwise(after_run_s.is_between(0, _PROMPT_S).fill_null(False))
     )
     tries = tries.with_columns(is_retry=after_failure, automatic=after_failure & automatic)
-    beside = tries.filter("is_rerun", ~pl.col("is_retry")).group_by("run", pl.col("run_attempt") - 1)
+    beside = tries.filter("is_rerun", ~pl.col("is_retry"), ~pl.col("may_be_first")).group_by(
+        "run", pl.col("run_attempt") - 1
+    )
     has_retry = pl.col("is_retry").shift(-1, fill_value=False)
     tries = tries.with_columns(
         earlier=_in_a_row("is_retry"),
