@@ -11,9 +11,15 @@ async function draw(place) {
   if (!width || place.drawing || Math.abs(width - place.drawnAt) < 8 || matchMedia("print").matches) return;
   Object.assign(place, { drawing: true, drawnAt: width });
   const holder = place.querySelector("div") ?? place.appendChild(document.createElement("div"));
-  const options = { actions: false, renderer: "svg", logLevel: 1, loader: { target: "_blank", rel: "noreferrer" }, patch: linkOnlyToTheWeb };
+  const options = {
+    actions: false,
+    renderer: "svg",
+    logLevel: 1,
+    loader: { target: "_blank", rel: "noreferrer" },
+    patch: linkOnlyToTheWeb,
+  };
   try {
-    for (let shrink = 1, tries = 3; tries--; ) {
+    for (let shrink = 1, tries = 3; tries--;) {
       place.view?.finalize();
       place.view = (await vegaEmbed(holder, laidOut(place.spec, width, shrink), options)).view;
       const excess = holder.querySelector("svg").width.baseVal.value - width;
@@ -30,7 +36,10 @@ async function draw(place) {
 
 // The width of the panels that stand side by side, without their labels.
 function plotsWidth(holder) {
-  const panels = [...holder.querySelectorAll(".role-scope > g")].map((group) => [group.getBoundingClientRect().top, group.__data__.width]);
+  const panels = [...holder.querySelectorAll(".role-scope > g")].map((group) => [
+    group.getBoundingClientRect().top,
+    group.__data__.width,
+  ]);
   const beside = panels.filter(([top]) => Math.abs(top - panels[0][0]) < 40);
   return beside.reduce((sum, [, width]) => sum + width, 0) || holder.clientWidth;
 }
@@ -51,7 +60,11 @@ function linkOnlyToTheWeb(mark) {
 function tipOnlyValues(view) {
   const tip = view.tooltip();
   const known = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== "null"));
-  return view.tooltip((handler, event, item, value) => tip(handler, event, item, value?.constructor === Object ? known(value) : value)).runAsync();
+  return view
+    .tooltip((handler, event, item, value) =>
+      tip(handler, event, item, value?.constructor === Object ? known(value) : value),
+    )
+    .runAsync();
 }
 
 // A column `NAME→` holds the addresses of the values of the column `NAME`.

@@ -50,7 +50,8 @@ function forPhone(spec, width) {
     const y = view.encoding?.y;
     if (!isDiscrete(y)) return;
     y.axis = { ...y.axis, labelLimit: width - 24, grid: false };
-    if (["rect", "bar"].includes(view.mark?.type ?? view.mark)) y.scale = { ...y.scale, paddingInner: 0.55, paddingOuter: 0.4 };
+    if (["rect", "bar"].includes(view.mark?.type ?? view.mark))
+      y.scale = { ...y.scale, paddingInner: 0.55, paddingOuter: 0.4 };
   });
   for (const key of Object.keys(spec)) if (spec[key] === undefined) delete spec[key];
 }

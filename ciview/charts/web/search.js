@@ -40,7 +40,8 @@ function search(entries, query) {
   const matches = (entry) => {
     entry.text ??= `${entry.name} ${entry.words ?? ""} ${entry.aliases ?? ""}`.toLowerCase();
     // Digits within a hash, or within a longer number, are not the pull request.
-    if (number && entry.kind === "commit") return request.test(entry.words) || (typed.length > 5 && entry.name.startsWith(typed));
+    if (number && entry.kind === "commit")
+      return request.test(entry.words) || (typed.length > 5 && entry.name.startsWith(typed));
     return words.every((word) => entry.text.includes(word));
   };
   const found = entries.filter(matches);
@@ -50,11 +51,22 @@ function search(entries, query) {
 
 // With `takesAny`, Enter picks what was typed, such as a date or a name with a `*`, unless an option is selected.
 function searchBox({ label, placeholder = "", value = "", entries, pick, takesAny = false }) {
-  const input = create("input", { value, placeholder, title: value, role: "combobox", ariaLabel: label, ariaExpanded: "false", autocomplete: "off", spellcheck: false });
+  const input = create("input", {
+    value,
+    placeholder,
+    title: value,
+    role: "combobox",
+    ariaLabel: label,
+    ariaExpanded: "false",
+    autocomplete: "off",
+    spellcheck: false,
+  });
   // A popover is above all else, so no cell of a notebook can clip it.
   const list = create("div", { className: "cv-found", role: "listbox", popover: "manual" });
   const box = create("div", { className: "cv-search" }, input, list);
-  let found = [], selected = -1, listing;
+  let found = [],
+    selected = -1,
+    listing;
 
   const close = () => list.isConnected && (input.ariaExpanded = list.togglePopover(false));
   const choose = (entry) => {
@@ -73,13 +85,30 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
     selected = takesAny || !query ? -1 : 0;
     if (document.activeElement !== input) return;
     list.replaceChildren(
-      ...found.map((entry) => create("div", { role: "option", onclick: () => choose(entry) }, entry.label ?? entry.name, create("small", {}, entry.aside ?? ""))),
+      ...found.map((entry) =>
+        create(
+          "div",
+          { role: "option", onclick: () => choose(entry) },
+          entry.label ?? entry.name,
+          create("small", {}, entry.aside ?? ""),
+        ),
+      ),
     );
-    if (matches.length > LISTED) list.append(create("div", { className: "cv-quiet" }, `${LISTED} of ${figure(matches.length)}. Type more to narrow them.`));
-    if (!matches.length) list.append(create("div", { className: "cv-quiet" }, takesAny ? "Enter takes what you type." : "Nothing matches."));
+    if (matches.length > LISTED)
+      list.append(
+        create("div", { className: "cv-quiet" }, `${LISTED} of ${figure(matches.length)}. Type more to narrow them.`),
+      );
+    if (!matches.length)
+      list.append(
+        create("div", { className: "cv-quiet" }, takesAny ? "Enter takes what you type." : "Nothing matches."),
+      );
     const { left, bottom, width } = input.getBoundingClientRect();
     const wide = Math.min(Math.max(width, takesAny ? 260 : 640), innerWidth - 16);
-    Object.assign(list.style, { top: `${bottom + 4}px`, left: `${Math.min(left, innerWidth - wide - 8)}px`, width: `${wide}px` });
+    Object.assign(list.style, {
+      top: `${bottom + 4}px`,
+      left: `${Math.min(left, innerWidth - wide - 8)}px`,
+      width: `${wide}px`,
+    });
     input.ariaExpanded = list.togglePopover(true);
     select(selected);
   };
@@ -91,7 +120,7 @@ function searchBox({ label, placeholder = "", value = "", entries, pick, takesAn
   input.onkeydown = async (event) => {
     event.stopPropagation();
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) event.preventDefault(), select(Math.max(0, Math.min(found.length - 1, selected + step)));
+    if (step) (event.preventDefault(), select(Math.max(0, Math.min(found.length - 1, selected + step))));
     if (event.key === "Escape") input.blur();
     if (event.key !== "Enter") return;
     const typed = input.value.trim();

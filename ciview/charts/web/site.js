@@ -16,7 +16,9 @@ function rowsOf(frame, number) {
   if (!rank) return [];
   const columns = Object.entries(frame).filter(([name]) => name !== "number");
   return frame.number.ranks.flatMap((own, at) =>
-    own === rank ? [Object.fromEntries(columns.map(([name, { values, ranks }]) => [name, values[ranks[at] - 1] ?? null]))] : [],
+    own === rank
+      ? [Object.fromEntries(columns.map(([name, { values, ranks }]) => [name, values[ranks[at] - 1] ?? null]))]
+      : [],
   );
 }
 
@@ -25,14 +27,18 @@ function fill(place, rowsIn) {
   const frames = place.dataset.frames.split(" ").map(rowsIn);
   place.querySelector(".cv-chart")?.view?.finalize();
   place.replaceChildren(shell, nothing, (frames.some((rows) => rows.length) ? shell : nothing).content.cloneNode(true));
-  const [rows] = frames, chart = place.querySelector(".cv-chart"), table = place.querySelector(".cv-table");
+  const [rows] = frames,
+    chart = place.querySelector(".cv-chart"),
+    table = place.querySelector(".cv-table");
   if (chart) {
     chart.spec = JSON.parse(chart.querySelector("script").textContent);
     for (const [name, frame] of Object.entries(chart.spec.paged)) chart.spec.datasets[name] = rowsIn(frame);
     delete chart.spec.paged;
   } else if (table) {
     table.dataset.total = rows[0].total;
-    table.querySelector("tbody").innerHTML = rows.map(({ total, ...cells }) => `<tr>${Object.values(cells).join("")}</tr>`).join("");
+    table.querySelector("tbody").innerHTML = rows
+      .map(({ total, ...cells }) => `<tr>${Object.values(cells).join("")}</tr>`)
+      .join("");
   } else if (place.dataset.kind === "markup") {
     place.insertAdjacentHTML("beforeend", rows.map((row) => row.markup).join(""));
   }
@@ -40,7 +46,10 @@ function fill(place, rowsIn) {
 
 function numberOf(index, name) {
   const exact = index.names.indexOf(name || index.default);
-  const begun = index.kind === "commit" && name.length > 3 ? index.names.filter((each) => each.startsWith(name) || each.includes(`-g${name}`)) : [];
+  const begun =
+    index.kind === "commit" && name.length > 3
+      ? index.names.filter((each) => each.startsWith(name) || each.includes(`-g${name}`))
+      : [];
   return exact < 0 && begun.length === 1 ? index.names.indexOf(begun[0]) : exact;
 }
 
@@ -54,7 +63,8 @@ function nameInAddress() {
 
 async function showPage(index) {
   const height = history.state?.height ?? 0;
-  const name = nameInAddress(), number = numberOf(index, name);
+  const name = nameInAddress(),
+    number = numberOf(index, name);
   const frames = number < 0 ? null : await loadShard(index.files[index.shards[number]]).catch(() => null);
   const similar = number < 0 && name ? search(await allPages(), name).slice(0, 10) : [];
   if (name !== nameInAddress()) return;
@@ -62,13 +72,17 @@ async function showPage(index) {
   document.getElementById("cv-missing")?.remove();
   main.hidden = !frames && Boolean(name || index.default);
   if (main.hidden) {
-    const why = number < 0 ? `This site has no ${index.kind} “${name}”.` : "This page's file is missing from the folder pages/.";
-    const links = similar.map((each) => create("li", {}, create("a", { href: addressOf(each.kind, each.name) }, each.label)));
+    const why =
+      number < 0 ? `This site has no ${index.kind} “${name}”.` : "This page's file is missing from the folder pages/.";
+    const links = similar.map((each) =>
+      create("li", {}, create("a", { href: addressOf(each.kind, each.name) }, each.label)),
+    );
     main.before(create("div", { id: "cv-missing" }, create("h1", {}, why), create("ul", {}, ...links)));
   } else {
     for (const place of main.querySelectorAll(".cv-paged")) fill(place, (frame) => rowsOf(frames?.[frame], number));
   }
-  document.title = document.querySelector("h1")?.textContent + (main.querySelector(".cv-simulated") ? " (simulated data)" : "");
+  document.title =
+    document.querySelector("h1")?.textContent + (main.querySelector(".cv-simulated") ? " (simulated data)" : "");
   returnTo(height);
 }
 
@@ -85,7 +99,8 @@ async function returnTo(height) {
 function startSite(place) {
   place.append(findAnything());
   history.scrollRestoration = "manual";
-  for (const type of ["click", "scrollend"]) addEventListener(type, () => history.replaceState({ height: scrollY }, ""), true);
+  for (const type of ["click", "scrollend"])
+    addEventListener(type, () => history.replaceState({ height: scrollY }, ""), true);
   if (!document.getElementById("cv-pages") && history.state?.height) returnTo(history.state.height);
 }
 

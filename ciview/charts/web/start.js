@@ -11,7 +11,7 @@ const started = new WeakSet();
 function startNewParts() {
   if (document.readyState === "loading") return;
   for (const [selector, start] of Object.entries(STARTS)) {
-    for (const part of document.querySelectorAll(selector)) if (!started.has(part)) started.add(part), start(part);
+    for (const part of document.querySelectorAll(selector)) if (!started.has(part)) (started.add(part), start(part));
   }
 }
 
@@ -23,7 +23,8 @@ function openPage(address) {
 function act(event) {
   const { target, type, key } = event;
   if (!target.closest || (type === "keydown" && key !== "Enter")) return;
-  const link = target.closest("[data-page]"), table = target.closest(".cv-table");
+  const link = target.closest("[data-page]"),
+    table = target.closest(".cv-table");
   if (link && link.closest(".cv-chart, .cv-table, .cv-say, .cv-header")) openPage(link.dataset.page);
   else if (target.matches(".cv-group")) target.ariaExpanded = !target.nextElementSibling.toggleAttribute("hidden");
   else if (table) actOnTable(table, target);

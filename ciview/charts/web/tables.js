@@ -4,7 +4,8 @@ function startTable(box) {
   const rows = [...box.querySelector("tbody").rows];
   headers.forEach((header, at) => {
     header.hidden = rows.every((row) => !row.cells[at].textContent);
-    for (const { cells } of rows) Object.assign(cells[at], { hidden: header.hidden }).dataset.label = header.textContent.replace(/ \(.*/, "");
+    for (const { cells } of rows)
+      Object.assign(cells[at], { hidden: header.hidden }).dataset.label = header.textContent.replace(/ \(.*/, "");
   });
   box.querySelector("input").hidden = rows.length <= box.dataset.rows;
   refresh(box);
@@ -13,7 +14,11 @@ function startTable(box) {
 function refresh(box) {
   const words = box.querySelector("input").value.toLowerCase().split(/\s+/).filter(Boolean);
   const rows = [...box.querySelector("tbody").rows];
-  const textOf = (row) => [...row.cells].map((cell) => cell.textContent + cell.title).join(" ").toLowerCase();
+  const textOf = (row) =>
+    [...row.cells]
+      .map((cell) => cell.textContent + cell.title)
+      .join(" ")
+      .toLowerCase();
   const found = words.length ? rows.filter((row) => words.every((word) => textOf(row).includes(word))) : rows;
   const shown = new Set(box.dataset.all ? found : found.slice(0, box.dataset.rows));
   for (const row of rows) row.hidden = !shown.has(row);
@@ -22,8 +27,12 @@ function refresh(box) {
   const [note, button] = box.querySelector(".cv-more").children;
   note.parentNode.hidden = !words.length && shown.size >= total;
   note.textContent = `${figure(shown.size)} of ${counted(words.length ? found.length : total, words.length ? "matching row" : "row")} shown.`;
-  if (total > rows.length) note.textContent += ` This page holds the first ${figure(rows.length)}${words.length ? ` of ${counted(total, "row")}` : ""}.`;
-  Object.assign(button, { hidden: shown.size === found.length, textContent: `Show ${total > rows.length ? "" : "all "}${figure(found.length)}` });
+  if (total > rows.length)
+    note.textContent += ` This page holds the first ${figure(rows.length)}${words.length ? ` of ${counted(total, "row")}` : ""}.`;
+  Object.assign(button, {
+    hidden: shown.size === found.length,
+    textContent: `Show ${total > rows.length ? "" : "all "}${figure(found.length)}`,
+  });
 }
 
 function sortBy(header) {
@@ -35,7 +44,9 @@ function sortBy(header) {
   const compare = (a, b) =>
     !a.textContent - !b.textContent ||
     (descending ? -1 : 1) *
-      (numeric ? a.dataset.order - b.dataset.order : a.textContent.localeCompare(b.textContent, "en", { numeric: true }));
+      (numeric
+        ? a.dataset.order - b.dataset.order
+        : a.textContent.localeCompare(b.textContent, "en", { numeric: true }));
   body.append(...[...body.rows].sort((a, b) => compare(a.cells[header.cellIndex], b.cells[header.cellIndex])));
 }
 
