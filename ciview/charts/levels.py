@@ -9,7 +9,8 @@ import altair as alt
 import polars as pl
 
 from ciview.benchmarks.sizes import step_words
-from ciview.charts.theme import COLOURS, WIDTH, short_name, time_axis, time_tip
+from ciview.causes.evidence import short
+from ciview.charts.theme import COLOURS, WIDTH, time_axis, time_tip
 from ciview.text.figures import fixed
 
 _POINTS = 250  # In one panel.
@@ -60,7 +61,7 @@ def step_multiples(levels: pl.DataFrame, changes: pl.DataFrame, chosen: pl.DataF
             # Commit order must not run backwards in time.
             time=pl.col("time").reverse().cum_min().reverse().over("rank"),
             value=pl.col("value").round_sig_figs(5),
-            commit=short_name(pl.col("commit")),
+            commit=short("commit"),
             # A step from zero, or to another unit, has no size.
             step=pl.concat_str("size", pl.when(confirmed=False).then(pl.lit("?")), ignore_nulls=True),
         )

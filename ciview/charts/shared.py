@@ -7,6 +7,7 @@ from typing import Any, Literal
 import altair as alt
 import polars as pl
 
+from ciview.causes.evidence import short
 from ciview.charts.output import context
 from ciview.charts.theme import (
     COLOURS,
@@ -15,7 +16,6 @@ from ciview.charts.theme import (
     outcome_colour,
     page_of,
     series_name,
-    short_name,
     time_axis,
     time_tip,
 )
@@ -143,7 +143,7 @@ def outcome_grid(executions: pl.DataFrame, *, last: int | None = None, opens: Li
         .filter(pl.struct(page.alias("of"), "series", "position").is_first_distinct())
     )
     opened = pl.coalesce("test", "config") if opens == "test" and context.directory else pl.coalesce("url", "commit")
-    cells = _with_dated_columns(cells).with_columns(opens=opened, at=short_name(pl.coalesce("commit", "run")))
+    cells = _with_dated_columns(cells).with_columns(opens=opened, at=short(pl.coalesce("commit", "run")))
     dates = alt.Axis(labelExpr="slice(datum.label, 10)", labelAngle=0, labelAlign="left", labelBound=True, domain=False)
     return (
         alt.Chart(cells)

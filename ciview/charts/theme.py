@@ -8,8 +8,6 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from ciview.text.figures import HASH
-
 WIDTH = 1040
 VEGA_LITE = ".".join(alt.SCHEMA_VERSION.lstrip("v").split(".")[:2])
 
@@ -71,9 +69,8 @@ def theme() -> Any:
 def outcome_colour(field: str = "cause", *, shown: Iterable[str] | None = None) -> alt.Color:
     """The colour of each cause, the same in every chart. `shown` keeps the legend to the values present."""
     names = ["green", "passed", "assumed pass", "breakage", "flake", "infrastructure", "change", "unknown", "skipped"]
-    names += ["no result"]
     wanted = set(names[3:8] if shown is None else shown)
-    names = [name for name in names if name in wanted]
+    names = [name for name in (*names, "no result") if name in wanted]
     return alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=[COLOURS[name] for name in names]))
 
 
@@ -107,11 +104,6 @@ def series_name() -> pl.Expr:
     """A test, with its config unless all rows share one; or a job's config."""
     config = pl.when(pl.col("test").is_null() | (pl.col("config").n_unique() > 1)).then("config")
     return pl.concat_str("test", config, separator=" · ", ignore_nulls=True).alias("series")
-
-
-def short_name(commit: pl.Expr) -> pl.Expr:
-    """A full hash's first eight characters; any other name whole."""
-    return pl.when(commit.str.contains(f"^(?:{HASH.pattern})$")).then(commit.str.head(8)).otherwise(commit)
 
 
 def page_of(frame: pl.DataFrame) -> pl.Expr:

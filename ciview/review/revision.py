@@ -9,6 +9,7 @@ import polars as pl
 
 from ciview.errors import UsageError
 from ciview.text.figures import short_commit
+from ciview.timeline.clock import HAS_RESULT
 from ciview.timeline.commit_order import in_full
 from ciview.timeline.timeline import Timeline
 
@@ -103,7 +104,7 @@ def _described(timeline: Timeline, names: pl.Series, own: pl.DataFrame) -> pl.Da
             measured=pl.col("commit").is_in(timeline.measurements["commit"].implode()),
         )
     )
-    tested = set(timeline.jobs.filter("trunk", pl.col("status").is_in(["passed", "failed"]))["commit"])
+    tested = set(timeline.jobs.filter("trunk", HAS_RESULT)["commit"])
     rows = found.select("trunk", "jobs", "base").rows()
     caveats = [None if trunk or not jobs else _caveat(base, tested) for trunk, jobs, base in rows]
     return found.with_columns(caveat=pl.Series(caveats, dtype=pl.String))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import polars as pl
 
 from ciview.frames import Shape, integer, number
-from ciview.store.database import Store, reading
+from ciview.store.database import Store
+from ciview.store.reads import _query, sql
 
 TEST_SECONDS = Shape(
     "a group of tests in a group of jobs",
@@ -15,19 +16,7 @@ TEST_SECONDS = Shape(
     integer("times", "Their attempts that have a duration"),
 )
 
-_QUERY = """
-    select job_group, test_group, sum(duration_s) as seconds, count(*) as times
-    from store.results
-    anti join store.shadowed
-        on (shadowed.fact_id, name_id, shadowed.attempt) = (results.fact_id, test_id, results.attempt)
-    join job_groups using (fact_id) join test_groups using (test_id)
-    where status <> 'skipped' and duration_s is not null
-    group by all"""
-
 
 def seconds_of_tests(store: Store, job_groups: pl.DataFrame, test_groups: pl.DataFrame) -> pl.DataFrame:
     """The frames give each `fact_id` its `job_group`, and each `test_id` its `test_group`."""
-    with reading(store.path) as connection:
-        connection.register("job_groups", job_groups.to_arrow())
-        connection.register("test_groups", test_groups.to_arrow())
-        return TEST_SECONDS.of(pl.DataFrame(connection.sql(_QUERY).pl()))
+    return TEST_SECONDS.of(_query(store, sql("test_seconds"), job_groups=job_groups, test_groups=test_groups))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Mapping
 from typing import Any
 
-HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABSURD = 1e15
 INTERVALS = {"flake_rate": ("flake_low", "flake_high"), "change_pct": ("change_low", "change_high")}
 INTERVALS |= {name: (f"{name}_low", f"{name}_high") for name in ("builds_won", "hours_added", "real_failures_hidden")}
@@ -66,7 +66,7 @@ def interval_label(name: str, columns: Container[str]) -> str:
 
 
 def short_commit(name: str) -> str:
-    return name[:8] if HASH.fullmatch(name) else name
+    return name[:8] if _HASH.fullmatch(name) else name
 
 
 def duration(seconds: float) -> str:
@@ -81,6 +81,11 @@ def duration(seconds: float) -> str:
 def seconds(value: float) -> str:
     """A duration, to three figures if it is short."""
     return duration(value) if value >= 60 else f"{value:.3g}s"
+
+
+def times(number: int) -> str:
+    """Such as "twice" or "3 times". Empty for none."""
+    return {0: "", 1: "once", 2: "twice"}.get(number, count(number, "time"))
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

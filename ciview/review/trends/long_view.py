@@ -13,7 +13,7 @@ from ciview.review.trends.periods import FEWEST_REPAIRS
 from ciview.review.trends.scorecard import NOBODY, QUARTER
 from ciview.review.weekly.contents import Contents
 from ciview.review.window import WEEK, Window
-from ciview.text.figures import count, figure
+from ciview.text.figures import count, figure, times
 from ciview.text.sentences import Sentence, absent, given, joined, listed
 
 _FEWEST_WEEKS = 2  # On each side of a comparison.
@@ -107,7 +107,7 @@ class LongView:
         parts = [
             given(
                 "Trunk turned green again {}{}.",
-                _times(repaired.height),
+                times(repaired.height),
                 _took(repaired["repair_hours"]),
             ),
             given("Of those, {} followed a breakage{}.", len(broken), _took(broken)),
@@ -127,7 +127,7 @@ class LongView:
         review = Contents(self.window, {}, self._answer)
         timed = review.repaired.filter(pl.col("follows_pass") | pl.col("external"))
         hours = (timed["ended_at"] - timed["started_at"]).dt.total_seconds() / 3600
-        repaired = given("Breakages with a known start were repaired {}{}.", _times(len(hours)), _took(hours))
+        repaired = given("Breakages with a known start were repaired {}{}.", times(len(hours)), _took(hours))
         still_open = review.broken.height and count(review.broken.height, "breakage is", "breakages are")
         stopped = given("Never repaired, and no longer run: {}.", review.stopped.height)
         return joined([repaired, given("{} still open.", still_open), stopped])
@@ -182,10 +182,6 @@ class LongView:
             f"Over the {'last ' * bool(self._compared)}{{}}. Broken, flaky and quarantined are as they stand now.",
             period,
         )
-
-
-def _times(number: int) -> str:
-    return {0: "", 1: "once", 2: "twice"}.get(number, count(number, "time"))
 
 
 def _took(hours: pl.Series) -> Sentence:

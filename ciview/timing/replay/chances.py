@@ -9,6 +9,7 @@ import polars as pl
 
 from ciview.flakiness.builds import Builds
 from ciview.frames import Shape, flag, number, text
+from ciview.timeline.clock import HAS_RESULT
 from ciview.timeline.outcomes import Outcomes
 from ciview.timing.replay.draws import Draws, Ids
 
@@ -59,7 +60,7 @@ def retries_of_tests(failed: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
 def retries_of_jobs(jobs: pl.DataFrame, builds: Builds) -> pl.DataFrame:
     """Where a failed job was never retried, its next run stands in, passing over those that failed for real."""
     real = jobs.filter(pl.col("transient") < 0.5)
-    runs = builds.jobs.filter(pl.col("status").is_in(["passed", "failed"])).select(
+    runs = builds.jobs.filter(HAS_RESULT).select(
         "job_id", "config", "job", "time", "execution", passed=pl.col("status") == "passed"
     )
     runs = runs.join(real, "job_id", how="anti").sort("time", "execution", "job_id")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ciview.frames.statistics import chance_of_excess
+from ciview.timeline.clock import HAS_RESULT
 from ciview.timing.replay.draws import Draws
 from ciview.timing.replay.record import Record
 
@@ -15,7 +16,7 @@ _BY_CHANCE = 0.05  # Without such a test, every runner with some bad luck would 
 def jobs_by_config(record: Record, runners: tuple[str, ...]) -> pl.DataFrame:
     """For each config that these runners served: their `own` jobs, their `peers`' and how many of those `passed`."""
     own = pl.col("runner").is_in(runners)
-    tries = record.tries.filter(record.reach.admits(), "gating", pl.col("status").is_in(["passed", "failed"]))
+    tries = record.tries.filter(record.reach.admits(), "gating", HAS_RESULT)
     counts = tries.drop_nulls("runner").group_by("config")
     return counts.agg(own=own.sum(), peers=(~own).sum(), passed=(~own & (pl.col("status") == "passed")).sum()).filter(
         pl.col("own") > 0

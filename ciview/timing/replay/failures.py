@@ -9,6 +9,7 @@ from ciview.flakiness.builds import Builds
 from ciview.frames import Shape, flag, integer, number, text, time
 from ciview.store.attempt_times import attempt_times
 from ciview.store.database import Store
+from ciview.timeline.clock import HAS_RESULT
 from ciview.timeline.outcomes import Outcomes
 from ciview.timeline.shapes import JOB_OF_RUN, RUN
 
@@ -42,7 +43,7 @@ FAILED = Shape(
 
 def failed_jobs_of(builds: Builds) -> pl.DataFrame:
     red = builds.jobs.filter("gating", status="failed").select("run")
-    tries = builds.jobs.filter(pl.col("status").is_in(["passed", "failed"])).join(red, "run", how="semi")
+    tries = builds.jobs.filter(HAS_RESULT).join(red, "run", how="semi")
     tries = tries.sort(*JOB_OF_RUN, "run_attempt", "job_attempt", "job_id").with_columns(
         failed=pl.col("gating") & (pl.col("status") == "failed"),
         start_s=pl.col("started_at").dt.epoch("ms") / 1000,

@@ -9,7 +9,7 @@ import polars as pl
 
 from ciview.errors import UsageError
 from ciview.frames import matches
-from ciview.text.figures import count
+from ciview.text.figures import count, times
 from ciview.text.names import no_such
 
 _MOST_RETRIES = 10
@@ -24,16 +24,12 @@ class Policy:
 
     def __str__(self) -> str:
         parts = (
-            self.retry_tests and f"retry failed tests {_times(self.retry_tests)}",
-            self.retry_jobs and f"retry failed jobs {_times(self.retry_jobs)}",
+            self.retry_tests and f"retry failed tests {times(self.retry_tests)}",
+            self.retry_jobs and f"retry failed jobs {times(self.retry_jobs)}",
             self.quarantine and f"quarantine {_named(self.quarantine, 'test')}",
             self.drain and f"drain {_named(self.drain, 'runner')}",
         )
         return " and ".join(part for part in parts if isinstance(part, str))
-
-
-def _times(number: int) -> str:
-    return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
 def _named(names: tuple[str, ...], noun: str) -> str:

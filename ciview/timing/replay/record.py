@@ -11,6 +11,7 @@ from ciview.causes import Causes
 from ciview.flakiness.builds import Builds
 from ciview.frames import Scope
 from ciview.store.database import Store
+from ciview.timeline.clock import HAS_RESULT
 from ciview.timeline.outcomes import Outcomes
 from ciview.timing.replay.chances import retries_of_jobs, retries_of_tests, with_levels
 from ciview.timing.replay.failures import failed_jobs_of, failed_of, with_attempt_times, with_recorded_retries
@@ -48,7 +49,7 @@ class Record:
     def waiting(self) -> pl.DataFrame:
         """The jobs WAITING behind those, each with its `tries` in the chosen builds and the `failures` among `jobs`."""
         standing = self.jobs.filter("winnable", pl.col("retry_passed").is_null())
-        tried = self.tries.filter("first_try", pl.col("status").is_in(["passed", "failed"])).group_by(SAME_JOB)
+        tried = self.tries.filter("first_try", HAS_RESULT).group_by(SAME_JOB)
         failed = self.jobs.filter("decides").select("job_id", failures="job").join(self.tries, "job_id")
         waiting = waiting_jobs(self.builds, standing)
         for each in (tried.agg(tries=pl.len()), failed.group_by(SAME_JOB).agg("failures")):
